@@ -7,10 +7,12 @@
 #include <bit>
 #include <cstdlib>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "plait/core/cuda/runtime.h"
 #include "plait/core/format.h"
+#include "plait/core/huge_pages.h"
 #include "plait/core/shape.h"
 
 namespace plait {
@@ -25,6 +27,9 @@ constexpr int64_t kAlwaysPooledBytes = int64_t{32} << 20;
 // stand in for. Otherwise a long run with batches of all sizes would keep blocks of every class.
 constexpr int64_t kLargeBytes = 64 << 10;
 constexpr int kNearClasses = 2 * kStepsPerDoubling;
+// Left after each block in a huge page, so that blocks which a loop sweeps together start in different cache
+// sets.
+constexpr int64_t kStagger = 5 * kAlignment;
 
 constexpr int64_t bytes_of(int size_class) {
   if (size_class < kStepsPerDoubling) return kAlignment * (size_class + 1);
@@ -67,7 +72,7 @@ class Pool {
 
   void give_back(void* memory, int size_class) {
     const std::lock_guard lock(mutex_);
-    free_[size_class].push_back(memory);
+    free_[size_class].push_back({memory, std::this_thread::get_id()});
     use_.live_bytes -= bytes_of(size_class);
     use_.pooled_bytes += bytes_of(size_class);
     if (!reuses_) release(size_class);
@@ -79,6 +84,12 @@ class Pool {
   }
 
  private:
+  struct Free {
+    void* memory;
+    std::thread::id last_user;
+  };
+  static constexpr int64_t kRecentBlocks = 32;
+
   explicit Pool(Device device) : device_(device) {}
 
   int free_class_for(int size_class) const {
@@ -96,10 +107,15 @@ class Pool {
     }
   }
 
+  // A block that this thread gave back is still in its core's cache.
   void* pop(int size_class) {
     use_.pooled_bytes -= bytes_of(size_class);
-    void* memory = free_[size_class].back();
-    free_[size_class].pop_back();
+    std::vector<Free>& blocks = free_[size_class];
+    const auto recent = blocks.rbegin() + std::min<int64_t>(std::ssize(blocks), kRecentBlocks);
+    const auto own = std::ranges::find(blocks.rbegin(), recent, std::this_thread::get_id(), &Free::last_user);
+    const auto chosen = std::prev((own != recent ? own : blocks.rbegin()).base());
+    void* memory = chosen->memory;
+    blocks.erase(chosen);
     return memory;
   }
 
@@ -110,11 +126,10 @@ class Pool {
     // Sizes that the program has moved on from must not pile up.
     if (use_.pooled_bytes > kAlwaysPooledBytes + 2 * peak_live_bytes_) release_all();
     if (bytes_of(size_class) > kLargeBytes) release_one_below(size_class);
-    const int64_t bytes = reuses_ ? bytes_of(size_class) : std::max<int64_t>(wanted, 1);
-    void* memory = system_allocate(bytes);
+    void* memory = system_allocate(size_class, wanted);
     if (memory == nullptr) {
       release_all();
-      memory = system_allocate(bytes);
+      memory = system_allocate(size_class, wanted);
     }
     if (memory == nullptr) return nullptr;
     ++blocks_[size_class];
@@ -122,16 +137,23 @@ class Pool {
     return memory;
   }
 
-  void* system_allocate(int64_t bytes) const {
+  bool in_huge_pages(int size_class) const { return reuses_ && bytes_of(size_class) >= kLargeBytes; }
+
+  void* system_allocate(int size_class, int64_t wanted) {
+    const int64_t bytes = reuses_ ? bytes_of(size_class) : std::max<int64_t>(wanted, 1);
     if (device_ != Device::cpu) return cuda::runtime().allocate(bytes);
+    if (in_huge_pages(size_class)) return huge_pages_.allocate(bytes + kStagger);
     // Unlike aligned_alloc, this takes any size, so a sanitizer sees the first byte past the end.
     void* memory = nullptr;
     return ::posix_memalign(&memory, kAlignment, bytes) == 0 ? memory : nullptr;
   }
 
   void release_one(int size_class) {
-    device_ == Device::cpu ? std::free(pop(size_class)) : cuda::runtime().release(pop(size_class));
+    void* memory = pop(size_class);
     --blocks_[size_class];
+    if (device_ != Device::cpu) return cuda::runtime().release(memory);
+    if (!in_huge_pages(size_class)) return std::free(memory);
+    huge_pages_.release(static_cast<std::byte*>(memory), bytes_of(size_class) + kStagger);
   }
 
   void release(int size_class) {
@@ -146,7 +168,8 @@ class Pool {
   // A sanitizer sees the ends of a block only if each comes from the system.
   bool reuses_ = std::getenv("PLAIT_NO_POOL") == nullptr;
   std::mutex mutex_;
-  std::array<std::vector<void*>, kSizeClasses> free_;
+  HugePageHeap huge_pages_;
+  std::array<std::vector<Free>, kSizeClasses> free_;
   std::array<size_t, kSizeClasses> blocks_{};  // free or not
   MemoryUse use_;
   int64_t peak_live_bytes_ = 0;
