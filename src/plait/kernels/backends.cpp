@@ -47,9 +47,9 @@ void lstm_forward(const Tensor& x, const Layout& layout, std::span<const LstmPas
   FOR_DEVICE(lstm_forward, x)(x, layout, passes, hidden);
 }
 
-void lstm_backward(const Tensor& d_hidden, const Layout& layout, std::span<const LstmPass> passes,
-                   const Tensor& d_x) {
-  FOR_DEVICE(lstm_backward, d_hidden)(d_hidden, layout, passes, d_x);
+std::vector<LstmWeightGradients> lstm_backward(const Tensor& d_hidden, const Layout& layout,
+                                               std::span<const LstmPass> passes, const Tensor& d_x) {
+  return FOR_DEVICE(lstm_backward, d_hidden)(d_hidden, layout, passes, d_x);
 }
 
 void matmul(const Tensor& a, const Tensor& b, const Tensor& result) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "plait/core/ragged.h"
 
@@ -21,16 +22,19 @@ struct LstmPass {
   Tensor unprojected = {};  // (tokens, cell)
 
   // What the backward pass writes.
-  Tensor d_weights = {};  // (inputs + width + 1, 4 * cell): the gradients of the two weights and the bias
   Tensor d_peepholes = {}, d_projection = {};
+};
+
+struct LstmWeightGradients {
+  Tensor input_weight, recurrent_weight, bias;
 };
 
 // `hidden` receives the passes' outputs side by side.
 void lstm_forward(const Tensor& x, const Layout& layout, std::span<const LstmPass> passes,
                   const Tensor& hidden);
 
-// `d_x` may be undefined, if it is not wanted.
-void lstm_backward(const Tensor& d_hidden, const Layout& layout, std::span<const LstmPass> passes,
-                   const Tensor& d_x);
+// Returns the other gradients of each pass. `d_x` may be undefined, if it is not wanted.
+std::vector<LstmWeightGradients> lstm_backward(const Tensor& d_hidden, const Layout& layout,
+                                               std::span<const LstmPass> passes, const Tensor& d_x);
 
 }  // namespace plait::kernels

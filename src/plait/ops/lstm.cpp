@@ -69,20 +69,20 @@ std::vector<kernels::LstmPass> kernel_passes(const std::vector<LstmPass>& passes
 int64_t width_of(const LstmPass& pass) { return pass.recurrent_weight.shape(0); }
 int64_t cell_width_of(const LstmPass& pass) { return pass.bias.size() / 4; }
 
-// Gives the gradient of x if that is wanted. Then, for each pass, the gradients of the two weights and the
-// bias, stacked, and those of its peepholes and projection.
+// Gives the gradient of x if that is wanted, and then those of the weights.
 class LstmGradient final : public Operation {
  public:
   LstmGradient(std::vector<Course> courses, bool wants_x) : courses_(std::move(courses)), wants_x_(wants_x) {}
 
   std::string_view name() const override { return "lstm_gradient"; }
+  Traits traits() const override { return {.makes_results = true}; }
   Specs infer(Inputs inputs) const override {
     const TensorSpec& like = inputs[0].spec();
     const int64_t features = inputs[kFirstWeight].shape(0);
     Specs specs;
     if (wants_x_) specs.push_back(like.with({like.shape[0], features}));
     for (const LstmPass& pass : passes_in(courses_, inputs)) {
-      specs.push_back(like.with({features + width_of(pass) + 1, pass.bias.size()}));
+      specs.insert(specs.end(), {pass.input_weight.spec(), pass.recurrent_weight.spec(), pass.bias.spec()});
       if (pass.peepholes) specs.push_back(pass.peepholes.spec());
       if (pass.projection) specs.push_back(pass.projection.spec());
     }
@@ -92,14 +92,21 @@ class LstmGradient final : public Operation {
     Cursor operands(inputs.subspan(kFirstWeight));
     const std::vector<LstmPass> weights = take_passes(courses_, operands);
     std::vector<kernels::LstmPass> passes = kernel_passes(weights, operands);
-    Cursor gradients(results);
-    const Tensor d_x = gradients.next(wants_x_);
-    for (size_t i = 0; i < passes.size(); ++i) {
-      passes[i].d_weights = gradients.next();
-      passes[i].d_peepholes = gradients.next(courses_[i].peepholes);
-      passes[i].d_projection = gradients.next(courses_[i].projection);
+    const Tensor d_x = wants_x_ ? Tensor::empty(results[0].spec()) : Tensor();
+    for (kernels::LstmPass& pass : passes) {
+      if (pass.peepholes) pass.d_peepholes = Tensor::empty(pass.peepholes.spec());
+      if (pass.projection) pass.d_projection = Tensor::empty(pass.projection.spec());
     }
-    kernels::lstm_backward(inputs[0].compact(), Layout::from_offsets(inputs[1]), passes, d_x);
+    const auto made =
+        kernels::lstm_backward(inputs[0].compact(), Layout::from_offsets(inputs[1]), passes, d_x);
+    auto result = results.begin();
+    if (d_x) *result++ = d_x;
+    for (size_t i = 0; i < passes.size(); ++i) {
+      for (const Tensor& gradient : {made[i].input_weight, made[i].recurrent_weight, made[i].bias,
+                                     passes[i].d_peepholes, passes[i].d_projection}) {
+        if (gradient) *result++ = gradient;
+      }
+    }
   }
 
  private:
@@ -133,15 +140,9 @@ class Lstm final : public Operation {
     Tensors operands(backward.inputs.begin(), backward.inputs.end());
     operands[0] = backward.gradients[0];
     operands.insert(operands.end(), backward.results.begin() + 1, backward.results.end());
-    const Tensors all = dispatch(std::make_shared<LstmGradient>(courses_, backward.wanted[0]), operands);
-    Cursor found(all);
-    Tensors gradients{found.next(backward.wanted[0]), Tensor()};
-    for (const LstmPass& pass : passes_in(courses_, backward.inputs)) {
-      const Tensors parts = split(found.next(), {pass.input_weight.shape(0), width_of(pass), 1});
-      gradients.insert(gradients.end(), {parts[0], parts[1], reshape(parts[2], pass.bias.shape())});
-      if (pass.peepholes) gradients.push_back(found.next());
-      if (pass.projection) gradients.push_back(found.next());
-    }
+    Tensors gradients = dispatch(std::make_shared<LstmGradient>(courses_, backward.wanted[0]), operands);
+    // The offsets have no gradient, and x may have none.
+    gradients.insert(gradients.begin() + (backward.wanted[0] ? 1 : 0), backward.wanted[0] ? 1 : 2, Tensor());
     return gradients;
   }
   Tensors twin(Inputs inputs) const override {

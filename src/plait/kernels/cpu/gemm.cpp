@@ -64,13 +64,9 @@ void multiply_blocks(const Matrix<T>& a, int64_t first, int64_t last, const Dest
 template <class T>
 Matrix<T> with_contiguous_rows(const Matrix<T>& a, Buffer<T>& buffer) {
   if (a.column_stride == 1 || a.columns == 1) return a;
-  // An odd number of cache lines keeps the rows of a tile out of each other's cache sets.
-  constexpr int64_t kLine = 64 / sizeof(T);
-  const int64_t stride = (divide_up(a.columns, kLine) | 1) * kLine;
+  const int64_t stride = padded_stride<T>(a.columns);
   buffer = Buffer<T>(a.rows * stride);
-  share_out(a.rows, kLine, 8 * a.columns, Sweep::left_to_right, [&](int64_t first, int64_t last) {
-    gemm_tiles<T>().copy(a.block(first, 0, last - first, a.columns), buffer.data() + first * stride, stride);
-  });
+  copy_to_rows(a, buffer.data(), stride);
   return {buffer.data(), a.rows, a.columns, stride};
 }
 
@@ -99,6 +95,16 @@ struct KeptPacking final : Storage::Derived {
 };
 
 }  // namespace
+
+template <class T>
+void copy_to_rows(const Matrix<T>& source, T* destination, int64_t stride) {
+  if (source.rows == 0) return;
+  share_out(source.rows, 64 / sizeof(T), 8 * source.columns, Sweep::left_to_right,
+            [&](int64_t first, int64_t last) {
+              gemm_tiles<T>().copy(source.block(first, 0, last - first, source.columns),
+                                   destination + first * stride, stride);
+            });
+}
 
 template <class T>
 PackedMatrix<T>::PackedMatrix(const Matrix<T>& matrix)
@@ -175,6 +181,8 @@ void multiply(const Matrix<T>& a, const Tensor& b, const Destination<T>& c) {
   multiply(a, Matrix<T>::of(b), c);
 }
 
+template void copy_to_rows(const Matrix<float>&, float*, int64_t);
+template void copy_to_rows(const Matrix<double>&, double*, int64_t);
 template struct PackedMatrix<float>;
 template struct PackedMatrix<double>;
 template void multiply(const Matrix<float>&, const PackedMatrix<float>&, const Destination<float>&, Sweep);

@@ -56,6 +56,17 @@ struct PackedMatrix {
   mutable std::atomic<bool> last_swept_forwards = true;
 };
 
+// An odd number of cache lines, which keeps the rows of a tile out of each other's cache sets.
+template <class T>
+constexpr int64_t padded_stride(int64_t columns) {
+  constexpr int64_t kLine = 64 / sizeof(T);
+  return (divide_up(columns, kLine) | 1) * kLine;
+}
+
+// Copies a matrix in any layout to rows that are `stride` apart.
+template <class T>
+void copy_to_rows(const Matrix<T>& source, T* destination, int64_t stride);
+
 // The order in which a product reads the panels. Starting where the last one stopped finds that end of a
 // large matrix still in the L2 cache.
 enum class Sweep : uint8_t { left_to_right, right_to_left };

@@ -8,21 +8,16 @@
 #define HWY_TARGET_INCLUDE "plait/kernels/cpu/gemm_tiles.cpp"
 #include <hwy/foreach_target.h>
 
-#include "plait/kernels/cpu/vector-inl.h"
+#include "plait/kernels/cpu/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
 namespace {
 
-// Six rows of accumulators, one row of B and a broadcast fill the register file: 16 registers, or 32.
-constexpr int64_t kPanelVectors = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 // Up to three rows have too few accumulators to hide the latency of a multiply-add unless they span four
 // vectors.
 constexpr int64_t kWideVectors = 4;
 constexpr int64_t kWideRows = kTileRows * kPanelVectors / kWideVectors;
-
-template <class T>
-constexpr int64_t kPanelWidth = kPanelVectors * kLanes<T>;
 
 template <class T, int64_t kRows, int64_t kVectors>
 HWY_NOINLINE void tile(const T* a, int64_t a_stride, int64_t depth, const T* b, int64_t panel_stride,
@@ -40,41 +35,9 @@ HWY_NOINLINE void tile(const T* a, int64_t a_stride, int64_t depth, const T* b, 
       __builtin_prefetch(c.data + i * c.stride + j, 1);
   }
 #pragma GCC unroll 4
-  for (int64_t k = 0; k < depth; ++k, b += kPanelWidth<T>) {
-    const auto column = [&](int64_t j) PLAIT_VECTOR_LAMBDA {
-      return hn::Load(kTag<T>, b + j / kPanelVectors * panel_stride + j % kPanelVectors * kLanes<T>);
-    };
-    // Whichever operand needs fewer registers is held, and the other passes through one.
-    if constexpr (kRows < kVectors) {
-      Vector<T> held[kRows];
-#pragma GCC unroll 8
-      for (int64_t i = 0; i < kRows; ++i) held[i] = hn::Set(kTag<T>, a[i * a_stride + k]);
-#pragma GCC unroll 8
-      for (int64_t j = 0; j < kVectors; ++j) {
-        const Vector<T> passing = column(j);
-#pragma GCC unroll 8
-        for (int64_t i = 0; i < kRows; ++i) sums[i][j] = hn::MulAdd(held[i], passing, sums[i][j]);
-      }
-    } else {
-      Vector<T> held[kVectors];
-#pragma GCC unroll 8
-      for (int64_t j = 0; j < kVectors; ++j) held[j] = column(j);
-#pragma GCC unroll 8
-      for (int64_t i = 0; i < kRows; ++i) {
-        const Vector<T> passing = hn::Set(kTag<T>, a[i * a_stride + k]);
-#pragma GCC unroll 8
-        for (int64_t j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(passing, held[j], sums[i][j]);
-      }
-    }
-  }
-  T* const result = c.data;
-  const int64_t stride = c.stride;
-#pragma GCC unroll 8
-  for (int64_t i = 0; i < kRows; ++i) {
-#pragma GCC unroll 8
-    for (int64_t j = 0; j < kVectors; ++j)
-      hn::StoreU(sums[i][j], kTag<T>, result + i * stride + j * kLanes<T>);
-  }
+  for (int64_t k = 0; k < depth; ++k, b += kPanelWidth<T>)
+    add_outer_product(a + k, a_stride, b, panel_stride, sums);
+  store_tile(sums, c.data, c.stride);
 }
 
 // The columns that are left at the right edge, which go through a buffer if they end within a vector.

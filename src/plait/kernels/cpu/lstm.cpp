@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "plait/core/threads.h"
@@ -10,6 +11,7 @@
 #include "plait/kernels/cpu/denormals.h"
 #include "plait/kernels/cpu/gemm.h"
 #include "plait/kernels/cpu/lstm_cell.h"
+#include "plait/kernels/cpu/lstm_weight_gradients.h"
 #include "plait/kernels/cpu/repeated_rows.h"
 #include "plait/kernels/time_major.h"
 
@@ -68,17 +70,6 @@ int64_t first_column(std::span<const LstmPass> passes, int64_t index) {
   return column;
 }
 
-template <class T, class Source>
-void copy_rows(int64_t rows, const Destination<T>& to, const Source& source) {
-  for_each_row(rows, to.stride / 4,
-               [&](int64_t row) { std::copy_n(source(row), to.stride, to.data + row * to.stride); });
-}
-
-// Sentences that open with the same words are in the same state. In a large batch, many do for a few steps.
-constexpr int64_t kOpeningSteps = 4;
-
-bool opens_alike(const TimeMajor& order, int64_t step) { return step < kOpeningSteps && order.live(0) >= 24; }
-
 template <class T>
 void run_forward(const Matrix<T>& x, const TimeMajor& order, const LstmPass& pass,
                  const Destination<T>& hidden) {
@@ -107,7 +98,9 @@ void run_forward(const Matrix<T>& x, const TimeMajor& order, const LstmPass& pas
   const auto recurrent = packed<T>(pass.recurrent_weight);
   const auto projection = pass.projection ? packed<T>(pass.projection) : nullptr;
   const Buffer<T> projected = projection ? Buffer<T>(order.live(0) * width) : Buffer<T>();
+  const Buffer<T> from_states(order.live(0) * 4 * cell_width);
   const LstmCell<T> cell = lstm_cell<T>(peepholes != nullptr);
+  std::optional<RepeatedRows<T>> alike;
   for (int64_t step = 0; step < order.steps(); ++step) {
     const int64_t start = order.start(step);
     const int64_t live = order.live(step);
@@ -118,32 +111,18 @@ void run_forward(const Matrix<T>& x, const TimeMajor& order, const LstmPass& pas
       if (lane < order.live(step + 1))
         std::copy_n(output(lane), width, hidden_before + (start + live + lane) * stride);
     };
-    const Matrix<T> rows{operands + start * stride, live, stride - 1, stride};
-    const Destination<T> step_gates{gates + start * 4 * cell_width, 4 * cell_width};
-    const auto from_input = [&](int64_t lane) {
-      return &shared_gates[repeated->place_of(start + lane) * 4 * cell_width];
-    };
-    const auto add_recurrent = [&](const Matrix<T>& both, const Destination<T>& sums) {
-      multiply(both.block(0, x.columns, both.rows, width), *recurrent, sums.accumulating());
-    };
-    if (const auto alike =
-            repeated && opens_alike(order, step) ? RepeatedRows<T>::find(rows) : std::nullopt) {
-      const Buffer<T> sums(alike->distinct().rows * step_gates.stride);
-      const auto sum_of = [&](int64_t lane) { return &sums[alike->place_of(lane) * step_gates.stride]; };
-      for (int64_t lane = 0, done = 0; lane < live; ++lane) {
-        if (alike->place_of(lane) == done)
-          std::copy_n(from_input(lane), step_gates.stride, &sums[done++ * step_gates.stride]);
-      }
-      add_recurrent(alike->distinct(), {sums.data(), step_gates.stride});
-      copy_rows(live, step_gates, sum_of);
-    } else {
-      if (repeated) copy_rows(live, step_gates, from_input);
-      add_recurrent(rows, step_gates);
-    }
+    // All sequences start in one state, and those that open with the same words stay alike.
+    const Matrix<T> states{hidden_before + start * stride, live, width, stride};
+    if (step == 0 || alike) alike = RepeatedRows<T>::find(states);
+    multiply(alike ? alike->distinct() : states, *recurrent,
+             Destination<T>{from_states.data(), 4 * cell_width});
     for_each_row(live, 24 * cell_width, [&](int64_t lane) {
       const int64_t row = start + lane;
       cell.forward({.width = cell_width,
                     .peepholes = peepholes,
+                    .from_input = repeated ? &shared_gates[repeated->place_of(row) * 4 * cell_width]
+                                           : gates + row * 4 * cell_width,
+                    .from_state = &from_states[(alike ? alike->place_of(lane) : lane) * 4 * cell_width],
                     .gates = gates + row * 4 * cell_width,
                     .cell_before = cell_before(pass, cells, initial, order, step, lane),
                     .cell = cells + row * cell_width,
@@ -220,10 +199,9 @@ void write_peephole_gradient(const TimeMajor& order, const LstmPass& pass, const
   }
 }
 
-// Writes the gradients of the peepholes and the projection, and returns that of the gates before their
-// activations.
+// Writes the gradients of the peepholes, the projection, and the gates before their activations.
 template <class T>
-Buffer<T> run_backward(const Matrix<T>& d_output, const TimeMajor& order, const LstmPass& pass) {
+void run_backward(const Matrix<T>& d_output, const TimeMajor& order, const LstmPass& pass, T* d_gates) {
   const int64_t width = width_of(pass);
   const int64_t cell_width = cell_width_of(pass);
   const T* gates = pass.gates.data<T>();
@@ -233,7 +211,6 @@ Buffer<T> run_backward(const Matrix<T>& d_output, const TimeMajor& order, const 
   // A sequence's lane stays zero until its last token is reached.
   const Buffer<T> d_hidden = filled<T>(order.live(0) * width, 0);
   const Buffer<T> d_cell = filled<T>(order.live(0) * cell_width, 0);
-  Buffer<T> d_gates(d_output.rows * 4 * cell_width);
 
   const PackedMatrix<T> recurrent(Matrix<T>::of(pass.recurrent_weight).transposed());
   const auto projection = pass.projection ? std::make_unique<ProjectionBackward<T>>(order, pass) : nullptr;
@@ -253,65 +230,41 @@ Buffer<T> run_backward(const Matrix<T>& d_output, const TimeMajor& order, const 
                                             : d_output.data + order.tokens()[row] * d_output.row_stride,
                      .d_hidden = projection ? nothing.data() : d_hidden.data() + lane * width,
                      .d_cell = d_cell.data() + lane * cell_width,
-                     .d_gates = d_gates.data() + row * 4 * cell_width});
+                     .d_gates = d_gates + row * 4 * cell_width});
     });
     if (step == 0) break;
-    multiply(
-        Matrix<T>{d_gates.data() + start * 4 * cell_width, order.live(step), 4 * cell_width, 4 * cell_width},
-        recurrent, Destination<T>{d_hidden.data(), width});
+    multiply(Matrix<T>{d_gates + start * 4 * cell_width, order.live(step), 4 * cell_width, 4 * cell_width},
+             recurrent, Destination<T>{d_hidden.data(), width});
   }
   if (projection) projection->write_weight_gradient();
-  if (pass.peepholes) write_peephole_gradient(order, pass, initial, d_gates.data());
-  return d_gates;
+  if (pass.peepholes) write_peephole_gradient(order, pass, initial, d_gates);
 }
 
 template <class T>
-void write_weight_gradients(const TimeMajor& order, const LstmPass& pass, const Matrix<T>& d_gates) {
-  const Matrix<T> operands = Matrix<T>::of(pass.operands);
-  const int64_t inputs = pass.input_weight.shape(0);
-  Destination<T> stacked{pass.d_weights.mutable_data<T>(), d_gates.columns};
-  const auto words = RepeatedRows<T>::find(operands.block(0, 0, operands.rows, inputs));
-  if (!words) return multiply(operands.transposed(), d_gates, stacked);
-  words->multiply_transposed(d_gates, stacked);
-
-  stacked = stacked.from(inputs, 0);
-  const auto states = [&](int64_t first, int64_t last) {
-    return operands.block(first, inputs, last - first, operands.columns - inputs);
-  };
-  const auto slopes = [&](int64_t first, int64_t last) {
-    return d_gates.block(first, 0, last - first, d_gates.columns);
-  };
-  const int64_t opening = opens_alike(order, 0) ? order.start(std::min(kOpeningSteps, order.steps())) : 0;
-  const auto alike = RepeatedRows<T>::find(states(0, opening));
-  if (alike) alike->multiply_transposed(slopes(0, opening), stacked);
-  const int64_t done = alike ? opening : 0;
-  multiply(states(done, operands.rows).transposed(), slopes(done, operands.rows),
-           alike ? stacked.accumulating() : stacked);
-}
-
-template <class T>
-void backward(const Tensor& d_hidden, const Layout& layout, std::span<const LstmPass> passes,
-              const Tensor& d_x) {
+std::vector<LstmWeightGradients> backward(const Tensor& d_hidden, const Layout& layout,
+                                          std::span<const LstmPass> passes, const Tensor& d_x) {
   const int64_t tokens = layout.rows();
   const int64_t inputs = passes[0].input_weight.shape(0);
   std::vector<TimeMajor> orders;
   for (const LstmPass& pass : passes) orders.emplace_back(layout, pass.backwards);
   const Buffer<T> d_inputs(d_x ? std::ssize(passes) * tokens * inputs : 0);
+  std::vector<LstmWeightGradients> gradients(passes.size());
 
   for_each_pass(passes, [&](const LstmPass& pass, int64_t index) {
     const int64_t gates = pass.gates.shape(1);
-    const Buffer<T> buffer =
-        run_backward(Matrix<T>::of(d_hidden).block(0, first_column(passes, index), tokens, width_of(pass)),
-                     orders[index], pass);
-    const Matrix<T> d_gates{buffer.data(), tokens, gates, gates};
+    const Tensor d_gates =
+        Tensor::empty(pass.gates.spec().with({tokens + spare_gate_rows(orders[index]), gates}));
+    run_backward(Matrix<T>::of(d_hidden).block(0, first_column(passes, index), tokens, width_of(pass)),
+                 orders[index], pass, d_gates.mutable_data<T>());
     if (d_x) {
-      multiply(d_gates, Matrix<T>::of(pass.input_weight).transposed(),
+      multiply(Matrix<T>::of(d_gates).block(0, 0, tokens, gates),
+               Matrix<T>::of(pass.input_weight).transposed(),
                Destination<T>{d_inputs.data() + index * tokens * inputs, inputs});
     }
-    write_weight_gradients(orders[index], pass, d_gates);
+    gradients[index] = lstm_weight_gradients(orders[index], pass, d_gates);
   });
 
-  if (!d_x) return;
+  if (!d_x) return gradients;
   T* output = d_x.mutable_data<T>();
   for_each_row(tokens, 2 * inputs, [&](int64_t token) {
     T* total = output + token * inputs;
@@ -321,6 +274,7 @@ void backward(const Tensor& d_hidden, const Layout& layout, std::span<const Lstm
       for (int64_t i = 0; i < inputs; ++i) total[i] += part[i];
     }
   });
+  return gradients;
 }
 
 }  // namespace
@@ -337,9 +291,10 @@ void cpu::lstm_forward(const Tensor& x, const Layout& layout, std::span<const Ls
   });
 }
 
-void cpu::lstm_backward(const Tensor& d_hidden, const Layout& layout, std::span<const LstmPass> passes,
-                        const Tensor& d_x) {
-  visit_floating(d_hidden.dtype(), [&]<class T>() { backward<T>(d_hidden, layout, passes, d_x); });
+std::vector<LstmWeightGradients> cpu::lstm_backward(const Tensor& d_hidden, const Layout& layout,
+                                                    std::span<const LstmPass> passes, const Tensor& d_x) {
+  return visit_floating(d_hidden.dtype(),
+                        [&]<class T>() { return backward<T>(d_hidden, layout, passes, d_x); });
 }
 
 }  // namespace plait::kernels

@@ -54,16 +54,23 @@ HWY_INLINE Peepholes<GateMath<T>> load_peepholes(At at, const T* rows, int64_t w
   return {at.load(rows), at.load(rows + width), at.load(rows + 2 * width)};
 }
 
+template <class T, bool kPeepholes, class At, class Token>
+HWY_INLINE Gates<GateMath<T>> activated_gates(At at, const Token& token, Vector<T> before) {
+  using M = GateMath<T>;
+  const Gates<M> x = load_gates(at, token.from_input, token.width);
+  const Gates<M> h = load_gates(at, token.from_state, token.width);
+  const Gates<M> z = {x.input + h.input, x.candidate + h.candidate, x.forget + h.forget, x.output + h.output};
+  return kPeepholes ? activate<M>(z, load_peepholes(at, token.peepholes, token.width), before)
+                    : activate<M>(z);
+}
+
 template <class T, bool kPeepholes>
 void cell_forward(CellForward<T> token) {
   using M = GateMath<T>;
   // Two loops, because one long chain of dependent steps would leave the processor idle.
   for_each_vector<T>(token.width, [&](auto at) PLAIT_VECTOR_LAMBDA {
-    const Gates<M> z = load_gates(at, token.gates, token.width);
     const Vector<T> before = at.load(token.cell_before);
-    const Gates<M> gates = kPeepholes
-                               ? activate<M>(z, load_peepholes(at, token.peepholes, token.width), before)
-                               : activate<M>(z);
+    const Gates<M> gates = activated_gates<T, kPeepholes>(at, token, before);
     store_gates(at, gates, token.gates, token.width);
     at.store(next_cell<M>(gates, before), token.cell);
   });
@@ -77,14 +84,8 @@ void cell_inference(const CellInference& given) {
   using M = GateMath<float>;
   const CellInference token = given;
   for_each_vector<float>(token.width, [&](auto at) PLAIT_VECTOR_LAMBDA {
-    const Gates<M> x = load_gates(at, token.from_input, token.width);
-    const Gates<M> h = load_gates(at, token.from_state, token.width);
-    const Gates<M> z = {x.input + h.input, x.candidate + h.candidate, x.forget + h.forget,
-                        x.output + h.output};
     const Vector<float> before = at.load(token.cell_before);
-    const Gates<M> gates = kPeepholes
-                               ? activate<M>(z, load_peepholes(at, token.peepholes, token.width), before)
-                               : activate<M>(z);
+    const Gates<M> gates = activated_gates<float, kPeepholes>(at, token, before);
     at.store(gates.output, token.hidden);
     at.store(next_cell<M>(gates, before), token.cell);
   });

@@ -9,7 +9,8 @@ template <class T>
 struct CellForward {
   int64_t width;
   const T* peepholes;
-  T* gates;  // activated in place
+  const T *from_input, *from_state;  // the two products, which other tokens may share
+  T* gates;                          // their sum, activated; it may take the place of either
   const T* cell_before;
   T* cell;
   T* hidden;
@@ -28,7 +29,7 @@ struct CellBackward {
   T* d_gates;
 };
 
-// Keeps no gates. They are the sum of two products, which other tokens may share.
+// Keeps no gates.
 struct CellInference {
   int64_t width;
   const float* peepholes;

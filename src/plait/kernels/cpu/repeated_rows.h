@@ -43,19 +43,21 @@ class RepeatedRows {
   // Places are given out in the order of the rows.
   int64_t place_of(int64_t row) const { return places_[row]; }
 
-  // The transpose of the whole matrix, times `b`.
-  void multiply_transposed(const Matrix<T>& b, const Destination<T>& c) const {
-    const Buffer<T> sums(count_ * b.columns);
-    std::fill_n(sums.data(), count_ * b.columns, T{0});
-    parallel_ranges(b.columns, round_up(b.columns / available_threads() + 1, 16),
-                    [&](int64_t first, int64_t last) {
-                      for (int64_t row = 0; row < b.rows; ++row) {
-                        T* __restrict sum = &sums[places_[row] * b.columns];
-                        const T* __restrict values = b.data + row * b.row_stride;
-                        for (int64_t i = first; i < last; ++i) sum[i] += values[i];
-                      }
-                    });
-    multiply(distinct().transposed(), Matrix<T>{sums.data(), count_, b.columns, b.columns}, c);
+  // Adds up the rows of `b` that have the same place. `sums` is in C order.
+  void add_up(const Matrix<T>& b, T* sums) const {
+    const auto add_columns = [&](int64_t first, int64_t last) {
+      for (int64_t row = 0, begun = 0; row < b.rows; ++row) {
+        T* __restrict sum = sums + places_[row] * b.columns;
+        const T* __restrict values = b.data + row * b.row_stride;
+        if (places_[row] == begun) {
+          std::copy(values + first, values + last, sum + first);
+          ++begun;
+        } else {
+          for (int64_t i = first; i < last; ++i) sum[i] += values[i];
+        }
+      }
+    };
+    parallel_ranges(b.columns, round_up(b.columns / available_threads() + 1, 16), add_columns);
   }
 
  private:

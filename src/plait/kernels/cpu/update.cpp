@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <type_traits>
 #include <vector>
 
 #include "plait/core/memory.h"
@@ -11,87 +10,25 @@
 #include "plait/core/threads.h"
 #include "plait/kernels/backends.h"
 #include "plait/kernels/cpu/denormals.h"
+#include "plait/kernels/cpu/thin_product.h"
+#include "plait/kernels/cpu/update_loops.h"
 #include "plait/kernels/rows.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "plait/kernels/cpu/update.cpp"
-#include <hwy/foreach_target.h>
-
-#include "plait/kernels/cpu/vector-inl.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace plait::kernels::HWY_NAMESPACE {
-namespace {
-
-// The rule comes by value, so that the compiler knows that no store changes it.
-template <class T, class Rule>
-void apply_rule(Rule rule, double average_decay, const T* gradient, T* parameter, T* first_moment,
-                T* second_moment, T* average, int64_t count) {
-  using M = VectorMath<T>;
-  constexpr bool kHasSecond = !std::is_same_v<Rule, SGDRule>;
-  for_each_vector<T>(count, [&](auto at) PLAIT_VECTOR_LAMBDA {
-    const Vector<T> second = kHasSecond ? at.load(second_moment) : M::constant(0);
-    const Learned<M> next =
-        updated<M>(rule, {at.load(parameter), at.load(first_moment), second}, at.load(gradient));
-    at.store(next.parameter, parameter);
-    at.store(next.first_moment, first_moment);
-    if (kHasSecond) at.store(next.second_moment, second_moment);
-    if (average != nullptr)
-      at.store(moving_average<M>(average_decay, at.load(average), next.parameter), average);
-  });
-}
-
-template <class T>
-void update_range(const UpdateRule& rule, double average_decay, const T* gradient, T* parameter,
-                  T* first_moment, T* second_moment, T* average, int64_t count) {
-  std::visit(
-      [&](const auto& one) {
-        apply_rule(one, average_decay, gradient, parameter, first_moment, second_moment, average, count);
-      },
-      rule);
-}
-
-template <class T>
-void decay_towards(double decay, const T* parameter, T* average, int64_t count) {
-  for_each_vector<T>(count, [&](auto at) PLAIT_VECTOR_LAMBDA {
-    at.store(moving_average<VectorMath<T>>(decay, at.load(average), at.load(parameter)), average);
-  });
-}
-
-// In float64, where no square of a float32 overflows. The compiler makes vectors of the separate sums.
-template <class T>
-double sum_of_squares(const T* values, int64_t count) {
-  constexpr int64_t kSums = 32;
-  double sums[kSums] = {};
-  for (; count >= kSums; count -= kSums, values += kSums) {
-    for (int64_t i = 0; i < kSums; ++i) sums[i] += double{values[i]} * double{values[i]};
-  }
-  for (int64_t i = 0; i < count; ++i) sums[i] += double{values[i]} * double{values[i]};
-  return std::accumulate(sums, sums + kSums, 0.0);
-}
-
-}  // namespace
-}  // namespace plait::kernels::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace plait::kernels {
 namespace {
 
 constexpr int64_t kUpdateChunk = 8192;
+constexpr int64_t kProductRows = 4 * kTileRows;
 
+// Elements of a tensor, or rows of a ThinProduct.
 struct Chunk {
   size_t tensor;
   int64_t first, count;
 };
 
-std::vector<Chunk> chunks_of(const Tensors& tensors) {
-  std::vector<Chunk> chunks;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    for (int64_t first = 0, size = tensors[i].size(); first < size; first += kUpdateChunk)
-      chunks.push_back({i, first, std::min(kUpdateChunk, size - first)});
-  }
-  return chunks;
+void add_chunks(size_t tensor, int64_t size, int64_t chunk, std::vector<Chunk>& chunks) {
+  for (int64_t first = 0; first < size; first += chunk)
+    chunks.push_back({tensor, first, std::min(chunk, size - first)});
 }
 
 template <class T>
@@ -107,94 +44,112 @@ const T* read_chunk(const Tensor& gradient, const Chunk& chunk, T* scratch) {
 // A target's memory, taken before the threads start because taking it counts as a write.
 struct Written {
   std::byte *parameter, *first_moment, *second_moment, *average;
+
+  template <class T>
+  Learning<T> as() const {
+    const auto typed = [](std::byte* bytes) { return reinterpret_cast<T*>(bytes); };
+    return {typed(parameter), typed(first_moment), typed(second_moment), typed(average)};
+  }
 };
 
-// Calls `apply(first of the chunk, first of the table, count)` for each piece of a row in a chunk of a
-// RowSet.
-template <class T, class Apply>
-void for_each_touched_row(const UpdateTarget& target, const Written& to, const Chunk& chunk,
-                          const Apply& apply) {
+// The chunk is one of the values of the target's RowSet.
+template <class T>
+void update_touched_rows(const Update& job, const UpdateTarget& target, const Chunk& chunk, const T* gradient,
+                         const Learning<T>& to) {
   const RowSet& rows = *RowSet::of(target.gradient);
   const auto* indices = rows.indices().data<int64_t>();
   const int64_t width = rows.values().shape(1);
-  const auto decay = PLAIT_FOR_TARGET(decay_towards<T>);
+  const UpdateLoops<T>& loops = update_loops<T>();
   for (int64_t done = 0, row = chunk.first / width, column = chunk.first % width; done < chunk.count;
        ++row, column = 0) {
     const int64_t count = std::min(width - column, chunk.count - done);
-    const int64_t first = indices[row] * width + column;
+    const Learning<T> piece = to + (indices[row] * width + column);
     // The rows lie far apart, so the processor cannot guess which come next.
     const int64_t ahead = indices[std::min(row + 2, rows.indices().size() - 1)] * width;
-    for (const std::byte* table : {to.parameter, to.first_moment, to.second_moment}) {
-      for (int64_t at = 0; table != nullptr && at < std::min<int64_t>(width, 256); at += 64 / sizeof(T))
-        __builtin_prefetch(table + (ahead + at) * sizeof(T), 1);
+    for (const T* values : {to.parameter, to.first_moment, to.second_moment}) {
+      for (int64_t at = 0; values != nullptr && at < std::min<int64_t>(width, 256); at += 64 / sizeof(T))
+        __builtin_prefetch(values + ahead + at, 1);
     }
-    if (target.missed_decays) {
-      decay(target.missed_decays.data<double>()[row], reinterpret_cast<T*>(to.parameter) + first,
-            reinterpret_cast<T*>(to.average) + first, count);
-    }
-    apply(done, first, count);
+    if (target.missed_decays) loops.decay_average(target.missed_decays.data<double>()[row], piece, count);
+    loops.apply(job, gradient + done, piece, count);
     done += count;
   }
 }
 
 double gradient_norm(std::span<const UpdateTarget> targets) {
   Tensors parts;
+  std::vector<Chunk> chunks;
   for (const UpdateTarget& target : targets) {
     const RowSet* rows = RowSet::of(target.gradient);
-    parts.push_back(rows != nullptr ? rows->values() : target.gradient);
+    const Tensor& part = parts.emplace_back(rows != nullptr ? rows->values() : target.gradient);
+    // A product is written out here, where all threads can share the work.
+    part.storage().read();
+    add_chunks(parts.size() - 1, part.size(), kUpdateChunk, chunks);
   }
-  const std::vector<Chunk> chunks = chunks_of(parts);
   std::vector<double> sums(chunks.size());
   parallel_for(std::ssize(chunks), [&](int64_t index) {
     const Chunk& chunk = chunks[index];
     visit_floating(parts[chunk.tensor].dtype(), [&]<class T>() {
       alignas(64) T scratch[kUpdateChunk];
       const T* values = read_chunk(parts[chunk.tensor], chunk, scratch);
-      const auto add_up = PLAIT_FOR_TARGET(sum_of_squares<T>);
       const FlushDenormals flush;
-      sums[index] = add_up(values, chunk.count);
+      sums[index] = update_loops<T>().sum_of_squares(values, chunk.count);
     });
   });
   return std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));
 }
 
+Update clipped(Update job, std::span<const UpdateTarget> targets) {
+  if (const double norm = job.max_norm > 0 ? gradient_norm(targets) : 0; norm > job.max_norm)
+    std::visit([&](auto& rule) { rule.gradient_scale *= job.max_norm / norm; }, job.rule);
+  return job;
+}
+
 }  // namespace
 
-void cpu::update(const Update& job, std::span<const UpdateTarget> targets) {
-  UpdateRule rule = job.rule;
-  if (const double norm = job.max_norm > 0 ? gradient_norm(targets) : 0; norm > job.max_norm) {
-    std::visit([&](auto& one) { one.gradient_scale *= job.max_norm / norm; }, rule);
-  }
+void cpu::update(const Update& unclipped, std::span<const UpdateTarget> targets) {
+  const Update job = clipped(unclipped, targets);
   const auto memory_of = [](const Tensor& tensor) { return tensor ? tensor.mutable_bytes() : nullptr; };
   Tensors gradients;
+  std::vector<const ThinProduct*> products;
   std::vector<Written> written;
+  std::vector<Chunk> bands;
+  std::vector<Chunk> chunks;
   for (const UpdateTarget& target : targets) {
-    gradients.push_back(target.lazy ? RowSet::of(target.gradient)->values() : target.gradient);
+    const Tensor& gradient =
+        gradients.emplace_back(target.lazy ? RowSet::of(target.gradient)->values() : target.gradient);
+    if (products.emplace_back(ThinProduct::of(gradient)) != nullptr) {
+      add_chunks(written.size(), gradient.shape(0), kProductRows, bands);
+    } else {
+      add_chunks(written.size(), gradient.size(), kUpdateChunk, chunks);
+    }
     written.push_back({memory_of(target.parameter), memory_of(target.first_moment),
                        memory_of(target.second_moment), memory_of(target.average)});
   }
-  const std::vector<Chunk> chunks = chunks_of(gradients);
+  // A loop of their own leaves each direction of an LSTM on the core that has just run it.
+  parallel_for(std::ssize(bands), [&](int64_t index) {
+    const Chunk& band = bands[index];
+    const FlushDenormals flush;
+    visit_floating(gradients[band.tensor].dtype(), [&]<class T>() {
+      const ThinProduct& product = *products[band.tensor];
+      const Matrix<T> left = Matrix<T>::of(product.left());
+      const PackedMatrix<T>& right = product.right<T>();
+      update_loops<T>().apply_product(job, left.block(band.first, 0, band.count, left.columns), right,
+                                      written[band.tensor].as<T>() + band.first * right.columns);
+    });
+  });
   parallel_for(std::ssize(chunks), [&](int64_t index) {
     const Chunk& chunk = chunks[index];
-    const Written& to = written[chunk.tensor];
     visit_floating(gradients[chunk.tensor].dtype(), [&]<class T>() {
       alignas(64) T scratch[kUpdateChunk];
       const T* gradient = read_chunk(gradients[chunk.tensor], chunk, scratch);
-      const auto apply = PLAIT_FOR_TARGET(update_range<T>);
-      const auto apply_at = [&](int64_t done, int64_t first, int64_t count) {
-        const auto at = [&](std::byte* bytes) {
-          return bytes == nullptr ? nullptr : reinterpret_cast<T*>(bytes) + first;
-        };
-        apply(rule, job.average_decay, gradient + done, at(to.parameter), at(to.first_moment),
-              at(to.second_moment), at(to.average), count);
-      };
+      const Learning<T> to = written[chunk.tensor].as<T>();
       const FlushDenormals flush;
       if (targets[chunk.tensor].lazy)
-        return for_each_touched_row<T>(targets[chunk.tensor], to, chunk, apply_at);
-      apply_at(0, chunk.first, chunk.count);
+        return update_touched_rows(job, targets[chunk.tensor], chunk, gradient, to);
+      update_loops<T>().apply(job, gradient, to + chunk.first, chunk.count);
     });
   });
 }
 
 }  // namespace plait::kernels
-#endif

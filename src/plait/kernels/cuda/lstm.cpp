@@ -188,6 +188,17 @@ void backward(const TimeMajor& order, Stepper<T> stepper, std::span<const Worksp
   }
 }
 
+// One product gives all three, one below another.
+LstmWeightGradients weight_gradients(const LstmPass& pass, const Tensor& d_gates) {
+  const Tensor stacked = scratch({pass.operands.shape(1), d_gates.shape(1)}, d_gates.dtype());
+  gpu::matmul(transposed(pass.operands), d_gates, stacked);
+  const auto like = [&](const Tensor& weight, int64_t offset) {
+    return stacked.view(weight.shape(), contiguous_strides(weight.shape()), offset);
+  };
+  return {like(pass.input_weight, 0), like(pass.recurrent_weight, pass.input_weight.size()),
+          like(pass.bias, stacked.size() - pass.bias.size())};
+}
+
 }  // namespace
 }  // namespace gpu
 
@@ -200,12 +211,13 @@ void gpu::lstm_forward(const Tensor& x, const Layout& layout, std::span<const Ls
   });
 }
 
-void gpu::lstm_backward(const Tensor& d_hidden, const Layout& layout, std::span<const LstmPass> passes,
-                        const Tensor& d_x) {
+std::vector<LstmWeightGradients> gpu::lstm_backward(const Tensor& d_hidden, const Layout& layout,
+                                                    std::span<const LstmPass> passes, const Tensor& d_x) {
   const Order order(layout, passes);
   std::vector<Workspace> spaces;
   for (const LstmPass& pass : passes) spaces.emplace_back(pass, order.steps.live(0));
   const Tensor d_inputs = d_x ? scratch(Shape{std::ssize(passes)} + d_x.shape(), d_x.dtype()) : Tensor();
+  std::vector<LstmWeightGradients> gradients;
   visit_floating(d_hidden.dtype(), [&]<class T>() {
     for (size_t first = 0; first < passes.size(); first += kPassesPerLaunch) {
       backward(order.steps, Stepper<T>(order, passes, first, d_hidden), std::span(spaces).subspan(first));
@@ -213,7 +225,7 @@ void gpu::lstm_backward(const Tensor& d_hidden, const Layout& layout, std::span<
     for (size_t i = 0; i < passes.size(); ++i) {
       const LstmPass& pass = passes[i];
       const Workspace& space = spaces[i];
-      gpu::matmul(transposed(pass.operands), space.d_gates, pass.d_weights);
+      gradients.push_back(weight_gradients(pass, space.d_gates));
       if (pass.peepholes) gpu::reduce(Reducer::sum, space.peephole_terms, pass.d_peepholes);
       if (pass.projection) gpu::matmul(transposed(pass.unprojected), space.d_projected, pass.d_projection);
       if (d_x)
@@ -225,6 +237,7 @@ void gpu::lstm_backward(const Tensor& d_hidden, const Layout& layout, std::span<
                           d_x.shape(1)},
              d_x.size());
   });
+  return gradients;
 }
 
 }  // namespace plait::kernels
