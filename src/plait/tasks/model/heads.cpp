@@ -11,10 +11,12 @@
 #include "plait/nn/crf.h"
 #include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
+#include "plait/ops/indexing.h"
 #include "plait/ops/losses.h"
 #include "plait/ops/reductions.h"
 #include "plait/ops/rows.h"
 #include "plait/ops/softmax.h"
+#include "plait/ops/sorting.h"
 #include "plait/ops/views.h"
 
 namespace plait {
@@ -68,8 +70,26 @@ class SoftmaxHead final : public Head {
   // Smoothing trains a head to be less sure than it has reason to be.
   double usual_temperature() const override { return 1 / (1 + 6 * smoothing_); }
 
-  Tensor transitions(const TensorSpec& scores) const override {
-    return zeros({label_count() + 1, label_count() + 1}, scores.dtype, scores.device);
+  // The best paths use only the best labels of each position, so no table of all pairs is needed.
+  std::vector<std::vector<CrfPath>> best_paths(const Ragged& scores, int64_t count,
+                                               double temperature) const override {
+    const int64_t kept = std::min<int64_t>(count, label_count());
+    const auto [best, indices] = top_k(scores.values(), kept, 1);
+    auto lists =
+        crf_best_paths(scores.with(best), zeros({kept + 1, kept + 1}, best.dtype(), best.device()), count);
+    const auto labels = indices.to_vector<int64_t>();
+    const auto shares = take_along_axis(probabilities(scores, temperature), indices, 1).to_vector<double>();
+    for (int64_t sequence = 0; sequence < std::ssize(lists); ++sequence) {
+      for (CrfPath& path : lists[sequence]) {
+        path.probability = 1;
+        for (int64_t row = scores.layout().start(sequence); int64_t& tag : path.tags) {
+          const int64_t place = row++ * kept + tag;
+          path.probability *= shares[place];
+          tag = labels[place];
+        }
+      }
+    }
+    return lists;
   }
 
  private:
@@ -122,7 +142,12 @@ class CrfHead final : public Head {
     return crf_span_probabilities(tempered_for_crf(scores, temperature), moves(temperature)->tempered, spans);
   }
 
-  Tensor transitions(const TensorSpec& /*scores*/) const override { return moves()->allowed; }
+  std::vector<std::vector<CrfPath>> best_paths(const Ragged& scores, int64_t count,
+                                               double temperature) const override {
+    return crf_best_paths(scores, transitions(), count, temperature);
+  }
+
+  Tensor transitions() const override { return moves()->allowed; }
 
  private:
   struct Moves final : Storage::Derived {
@@ -191,11 +216,6 @@ std::vector<double> Head::confidences(const Ragged& scores, const Reading& readi
     }
   }
   return confidences;
-}
-
-std::vector<std::vector<CrfPath>> Head::best_paths(const Ragged& scores, int64_t count,
-                                                   double temperature) const {
-  return crf_best_paths(scores, transitions(scores.values().spec()), count, temperature);
 }
 
 std::shared_ptr<Head> softmax_head(const data::Vocabulary& labels, bool along_tokens, double smoothing) {

@@ -38,9 +38,10 @@ class Head : public nn::Module {
                                           double temperature) const;
   // The temperature to expect before any dev data is seen.
   virtual double usual_temperature() const { return 1; }
-  std::vector<std::vector<CrfPath>> best_paths(const Ragged& scores, int64_t count, double temperature) const;
-  // As ops/crf.h takes them, for scores of this kind.
-  virtual Tensor transitions(const TensorSpec& scores) const = 0;
+  virtual std::vector<std::vector<CrfPath>> best_paths(const Ragged& scores, int64_t count,
+                                                       double temperature) const = 0;
+  // As ops/crf.h takes them; undefined if each position is labelled on its own.
+  virtual Tensor transitions() const { return {}; }
 
  protected:
   Head(const data::Vocabulary& labels, bool along_tokens);

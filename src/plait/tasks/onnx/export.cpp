@@ -93,7 +93,7 @@ void write_head(OnnxGraph& graph, const Model& model, size_t head, Name scores, 
     shape.emplace_back("steps");
     const Name tagged = tagged_tokens(graph, tokens, model.lexicon);
     const Name best = chained ? viterbi(graph, scores, tagged,
-                                        astype(model.network.head(head).transitions({}), DType::float32))
+                                        astype(model.network.head(head).transitions(), DType::float32))
                               : argmax_of(graph, scores, true);
     const Name labels = graph("Where", {tagged, best, graph.scalar<int64_t>(-1)});
     graph.output(target + ".labels", graph("Squeeze", {labels, graph.integers({2})}), DType::int64, shape);
