@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <string_view>
+#include <unordered_map>
 
 #include "plait/core/format.h"
 #include "plait/io/text.h"
@@ -57,6 +59,10 @@ QuantizedState quantize(const NamedTensors& state) {
 }
 
 NamedTensors dequantize(const NamedTensors& stored) {
+  std::unordered_map<std::string_view, const Tensor*> scales_by_name;
+  for (const auto& [name, value] : stored) {
+    if (name.ends_with(kScales)) scales_by_name[{name.data(), name.size() - kScales.size()}] = &value;
+  }
   NamedTensors state;
   for (const NamedTensor& leaf : stored) {
     if (leaf.name.ends_with(kScales)) continue;
@@ -64,7 +70,7 @@ NamedTensors dequantize(const NamedTensors& stored) {
     if (!is_rounded(leaf)) continue;
     Shape shape = leaf.value.shape();
     shape[shared_axis(leaf.name)] = 1;
-    const Tensor* scales = find(stored, leaf.name + std::string(kScales));
+    const Tensor* scales = scales_by_name[leaf.name];
     if (scales == nullptr || scales->shape() != shape || !is_floating(scales->dtype()))
       fail("expected scales of the shape {} for {}", to_string(shape), io::in_quotes(leaf.name));
     state.back().value = leaf.value * *scales;
