@@ -41,9 +41,10 @@ add_test(NAME tools
 if(PLAIT_BUILD_PYTHON)
   set(PLAIT_TEST_PYTHON ${Python3_EXECUTABLE} CACHE FILEPATH "A Python with tests/python/requirements.txt")
   add_test(NAME python COMMAND ${PLAIT_TEST_PYTHON} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_property(TEST python PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  list(APPEND plait_python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  set_property(TEST python PROPERTY ENVIRONMENT ${plait_python_environment})
   set_property(TEST python PROPERTY TIMEOUT ${time_limit})
   add_test(NAME python.emulated-gpu COMMAND ${PLAIT_TEST_PYTHON} -m pytest tests/python/cuda_test.py
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_property(TEST python.emulated-gpu PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python ${emulator})
+  set_property(TEST python.emulated-gpu PROPERTY ENVIRONMENT ${plait_python_environment} ${emulator})
 endif()

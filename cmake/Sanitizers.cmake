@@ -7,6 +7,16 @@ if(PLAIT_SANITIZE)
   add_link_options(-fsanitize=${PLAIT_SANITIZE})
 endif()
 
+# Python has no sanitizer of its own, so it loads the one that all else here then shares.
+if(PLAIT_SANITIZE MATCHES address AND PLAIT_BUILD_PYTHON AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
+    OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
+  cmake_path(GET runtime PARENT_PATH runtime_folder)
+  add_link_options(-shared-libsan LINKER:-rpath,${runtime_folder})
+  # The interpreter leaks by design.
+  set(plait_python_environment LD_PRELOAD=${runtime}:libstdc++.so.6 LSAN_OPTIONS=detect_leaks=0)
+endif()
+
 # The tests count allocations with an operator new of their own. Here ThreadSanitizer's takes its place.
 if(PLAIT_SANITIZE STREQUAL thread AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   add_link_options(LINKER:--allow-multiple-definition)

@@ -15,12 +15,12 @@ configure_sanitized() {
   export UBSAN_OPTIONS=print_stacktrace=1
 }
 
-# One build serves the tests and the fuzzers.
+# One build serves the tests and the fuzzers. Takes a target, then options for CMake.
 build_for_address() {
   install_packages "${test_packages[@]}"
-  configure_sanitized build/address address,undefined -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_FUZZERS=ON
+  configure_sanitized build/address address,undefined -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_FUZZERS=ON "${@:2}"
   step "Building with AddressSanitizer and UndefinedBehaviorSanitizer"
-  cmake --build build/address --target "$@"
+  cmake --build build/address --target "$1"
 }
 
 # Takes the build folder, a fuzzer's name, then options for libFuzzer. Its corpus, its log and what it finds stay
@@ -79,7 +79,9 @@ sanitize() {
   local options=allocator_may_return_null=1:halt_on_error=1
   case ${1:-address} in
     address)
-      build_for_address all
+      install_python_tools
+      install_environment peers tests/python/requirements.txt
+      build_for_address all "${python_options[@]}" "-DPLAIT_TEST_PYTHON=$peers_python" -DPLAIT_MPI=ON
       step Testing
       ASAN_OPTIONS=$options PLAIT_NO_POOL=1 ctest --test-dir build/address --output-on-failure --no-tests=error "${@:2}"
       ;;

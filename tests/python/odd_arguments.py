@@ -11,6 +11,7 @@ import random
 import resource
 import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +19,8 @@ import plait
 from plait import nn
 
 # A request for many gigabytes must fail, and not take the machine's memory.
-resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+MAPPED = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (MAPPED + (3 << 30),) * 2)
 os.chdir(sys.argv[1])
 
 KEY, X = plait.random.key(1), plait.ones((3, 3))
