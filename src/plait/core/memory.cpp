@@ -137,7 +137,10 @@ class Pool {
     return memory;
   }
 
-  bool in_huge_pages(int size_class) const { return reuses_ && bytes_of(size_class) >= kLargeBytes; }
+  // In a huge page the unused end of a block takes memory too, which for the largest would add up.
+  bool in_huge_pages(int size_class) const {
+    return reuses_ && bytes_of(size_class) >= kLargeBytes && bytes_of(size_class) <= HugePageHeap::kPageBytes;
+  }
 
   void* system_allocate(int size_class, int64_t wanted) {
     const int64_t bytes = reuses_ ? bytes_of(size_class) : std::max<int64_t>(wanted, 1);
