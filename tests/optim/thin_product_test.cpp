@@ -1,5 +1,6 @@
 #include "plait/kernels/cpu/thin_product.h"
 
+#include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <array>
