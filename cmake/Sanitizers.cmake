@@ -13,8 +13,9 @@ if(PLAIT_SANITIZE MATCHES address AND PLAIT_BUILD_PYTHON AND CMAKE_CXX_COMPILER_
     OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
   cmake_path(GET runtime PARENT_PATH runtime_folder)
   add_link_options(-shared-libsan LINKER:-rpath,${runtime_folder})
-  # The interpreter leaks by design.
-  set(plait_python_environment LD_PRELOAD=${runtime}:libstdc++.so.6 LSAN_OPTIONS=detect_leaks=0)
+  # The interpreter leaks by design, and the sanitizer's dlopen does not search its caller's run path.
+  set(plait_python_environment LD_PRELOAD=${runtime}:libstdc++.so.6 LSAN_OPTIONS=detect_leaks=0
+    LD_LIBRARY_PATH=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endif()
 
 # The tests count allocations with an operator new of their own. Here ThreadSanitizer's takes its place.

@@ -127,6 +127,7 @@ Foreign from_dlpack(const Argument& argument) {
 // Copies element by element, and gives the end of what it wrote.
 std::byte* pack(const Foreign& array, int axis, const std::byte* source, std::byte* destination) {
   if (axis == array.shape.size()) {
+    if (array.dtype == DType::boolean) return std::fill_n(destination, 1, std::min(*source, std::byte{1}));
     const std::byte* end = source + size_of(array.dtype);
     return array.byte_swapped ? std::reverse_copy(source, end, destination)
                               : std::copy(source, end, destination);
@@ -135,6 +136,19 @@ std::byte* pack(const Foreign& array, int axis, const std::byte* source, std::by
     destination = pack(array, axis + 1, source + i * array.byte_strides[axis], destination);
   }
   return destination;
+}
+
+// NumPy reads any byte but 0 as true, where C++ allows only 1.
+bool has_wild_bool(const Foreign& array, int axis, const std::byte* source) {
+  if (axis == array.shape.size()) return *source > std::byte{1};
+  const int64_t stride = array.byte_strides[axis];
+  const int64_t count = stride == 0 ? 1 : array.shape[axis];
+  const bool innermost = axis + 1 == array.shape.size();
+  for (int64_t i = 0; i < count; ++i) {
+    const std::byte* next = source + i * stride;
+    if (innermost ? *next > std::byte{1} : has_wild_bool(array, axis + 1, next)) return true;
+  }
+  return false;
 }
 
 Tensor adopt(Foreign array) {
@@ -148,7 +162,9 @@ Tensor adopt(Foreign array) {
     aligned = aligned && stride % size == 0;
     strides.push_back(stride / size);
   }
-  if (aligned && !array.byte_swapped) {
+  const bool wild =
+      spec.dtype == DType::boolean && spec.device == Device::cpu && has_wild_bool(array, 0, array.first);
+  if (aligned && !array.byte_swapped && !wild) {
     return {spec, strides,
             std::make_shared<Storage>(array.first, hold(std::move(array.owner)), array.writable)};
   }

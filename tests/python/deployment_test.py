@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import onnx
 import pytest
-from support import COMMAND, ROOT, data_file, run
+from support import COMMAND, ROOT, SANITIZED, data_file, run
 
 import plait
 
@@ -172,6 +172,7 @@ def peak_kilobytes(lines):
         )
 
 
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer holds freed memory back")
 def test_a_long_pipe_takes_no_more_memory_than_a_short_one():
     # The margin is ten bytes a line. How the threads overlap moves the peak by a megabyte or two.
     assert peak_kilobytes(340_000) < peak_kilobytes(40_000) + 3000

@@ -32,6 +32,13 @@ def test_numpy_both_ways_without_a_copy(x):
             assert np.shares_memory(np.from_dlpack(tensor), x) or min(x.strides) < 0
 
 
+def test_any_byte_but_zero_is_true():
+    wild = np.array([[2, 255, 0], [1, 0, 4]], "u1").view(bool)
+    for tensor in plait.asarray(wild), plait.asarray(OnlyDLPack(wild)), plait.asarray(wild.T).T:
+        assert tensor.astype("int64").tolist() == [[1, 1, 0], [1, 0, 1]]
+    assert plait.asarray(wild[0, 1, ...]).astype("int64").item() == 1
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_torch_both_ways_without_a_copy(dtype):
     theirs = torch.zeros(3, 4, dtype=getattr(torch, dtype))[:, 1::2].T

@@ -9,7 +9,7 @@ import scipy.io
 import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import data_file, normal, run_code
+from support import SANITIZED, data_file, normal, run_code
 
 import plait
 from plait import nn, sparse
@@ -183,4 +183,4 @@ def test_a_million_by_a_million_fits_in_200_megabytes():
     """
     *totals, peak = map(float, run_code(code).split())
     assert totals == [0, 2e6, 1e6]
-    assert peak < 200e6
+    assert SANITIZED or peak < 200e6
