@@ -39,6 +39,7 @@ TEST(Tensor, MisuseIsAnErrorThatNamesTheValues) {
   EXPECT_THAT([] { Tensor().shape(); }, FailsWith("undefined"));
   EXPECT_THAT([] { Tensor::empty({{2, -1}}); }, FailsWith("negative", "(2, -1)"));
   EXPECT_THAT([] { Tensor::empty({{1 << 30, 1 << 30, 1 << 30}}); }, FailsWith("too large"));
+  EXPECT_THAT([] { contiguous_strides({int64_t{1} << 62, 3}); }, FailsWith("too large"));
 }
 
 TEST(Ragged, LengthsMustAddUpToTheRows) {

@@ -35,6 +35,7 @@ Shape folded(const Shape& shape, int first, int last) {
 }
 
 Strides contiguous_strides(const Shape& shape) {
+  element_count(shape);  // throws where a stride could overflow
   Strides strides = shape;
   int64_t stride = 1;
   for (int axis = shape.size() - 1; axis >= 0; --axis) {
