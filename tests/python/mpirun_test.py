@@ -153,8 +153,9 @@ def test_an_error_that_all_ranks_meet_is_told_once(tmp_path):
     assert (done.returncode, done.stderr.count("cannot open")) == (1, 1), done.stderr
 
 
-def test_a_build_without_mpi_refuses_to_be_a_rank(tmp_path):
+def test_a_build_without_mpi_refuses_to_be_a_rank(tmp_path, monkeypatch):
     # A copy of the command has no libplait_mpi.so beside it.
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
     (tmp_path / "plait").write_bytes(COMMAND.read_bytes())
     (tmp_path / "plait").chmod(0o700)
     command = (tmp_path / "plait", *training(tmp_path, 20)[1:], "--out", tmp_path / "model")

@@ -6,13 +6,14 @@ import shutil
 import subprocess
 
 import numpy as np
-from support import BINARIES, COMMAND, ROOT, require
+from support import BINARIES, COMMAND, ROOT, SANITIZED, require
 
 import plait
 
 # The ranks talk through shared memory alone.
 TRANSPORT = ("--mca", "pml", "ob1", "--mca", "btl", "self,vader")
 MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", *TRANSPORT)
+SECONDS = 1200 if SANITIZED else 120
 
 # Every part whose result could depend on the ranks: dropout, batch norm, tables, a CRF and augmentation.
 # A bias before a norm has only rounding for a gradient, which Adam's usual epsilon would make a step of.
@@ -49,7 +50,7 @@ def launched(ranks, *command):
 
 def attempt(ranks, *command, **variables):
     return subprocess.run(
-        launched(ranks, *command), capture_output=True, text=True, timeout=120, env=os.environ | variables
+        launched(ranks, *command), capture_output=True, text=True, timeout=SECONDS, env=os.environ | variables
     )
 
 

@@ -16,7 +16,7 @@ import plait
 ROOT = Path(__file__).resolve().parents[2]
 BINARIES = Path(plait.__file__).parents[2] / "bin"
 COMMAND = BINARIES / "plait"
-# A sanitizer holds freed memory back, so the size of a process then tells nothing.
+# A sanitizer slows a process, and holds its freed memory back.
 SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
 FLOATS = ("float32", "float64")
 INTEGERS = ("int32", "int64")

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plait/core/format.h"
+#include "plait/core/memory.h"
 
 namespace plait {
 
@@ -38,7 +39,9 @@ Layout Layout::from_offsets(const Tensor& offsets) {
 }
 
 Layout Layout::uniform(int64_t sequences, int64_t length) {
-  return Layout(std::vector<int64_t>(element_count({sequences}), length));
+  const Buffer<int64_t> lengths(element_count({sequences}));
+  std::fill_n(lengths.data(), sequences, length);
+  return Layout(std::span<const int64_t>(lengths.data(), sequences));
 }
 
 int64_t Layout::longest() const {
