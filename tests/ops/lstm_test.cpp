@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
+#include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/rows.h"
 #include "plait/ops/sequences.h"
@@ -37,8 +38,10 @@ Tensors arguments_for(const Layout& layout, int64_t inputs, const Cells& cells, 
   return arguments;
 }
 
+using Implementation = std::function<decltype(lstm)>;
+
 // Passes alternate in direction.
-Function layer(decltype(&lstm) implementation, const Layout& layout, const Cells& cells) {
+Function layer(const Implementation& implementation, const Layout& layout, const Cells& cells) {
   return [=](const Tensors& a) {
     std::vector<LstmPass> passes;
     for (auto next = a.begin() + 1; const Cell& cell : cells) {
@@ -133,6 +136,45 @@ TEST(Lstm, RepeatedWordsAndOpeningsMatchTheTwinWithTheSameBitsOnAnyThreads) {
     EXPECT_TRUE(Near(alone[i], expected[i]));
     EXPECT_TRUE(SameBits(gradients(lstm)[i], alone[i]));
   }
+}
+
+// A few words make many sentences open alike. The last two have equal rows, and must still get their own
+// gradients.
+RC_GTEST_PROP(Lstm, OverWordsGivesTheTableTheTwinsGradient, (bool constant_table)) {
+  const auto below = [](int64_t low, int64_t high) {
+    return rc::gen::resize(100, rc::gen::inRange(low, high));
+  };
+  const Layout layout(*rc::gen::container<std::vector<int64_t>>(*below(0, 30), below(0, 7)));
+  const int64_t vocabulary = *below(2, 6);
+  const Tensor words =
+      asarray(*rc::gen::container<std::vector<int64_t>>(layout.rows(), below(0, vocabulary)));
+  Cells cells(*below(1, 4));
+  for (Cell& cell : cells) cell = {*below(1, 20), *below(0, 2) == 1, *below(0, 2) * *below(1, 20)};
+  Tensors arguments = arguments_for({vocabulary}, *below(1, 40), cells, DType::float64);
+  arguments[0] = take_rows(arguments[0], minimum(arange(vocabulary), vocabulary - 2));
+  const auto results = [&](const Implementation& implementation) {
+    const Function over_rows = layer(implementation, layout, cells);
+    return outputs_and_gradients(
+        [&](Tensors a) {
+          a[0] = take_rows(constant_table ? arguments[0] : a[0], words);
+          return over_rows(a);
+        },
+        arguments);
+  };
+  const Tensors expected = results(lstm_twin);
+  const Tensors pooled =
+      results([&](const Ragged& x, auto passes) { return lstm_over_words(x, words, passes); });
+  const Tensors by_token = results(lstm);
+  for (size_t i = 0; i < expected.size(); ++i) {
+    RC_ASSERT(static_cast<bool>(Near(pooled[i], expected[i], 1e-11)));
+    RC_ASSERT(static_cast<bool>(Near(by_token[i], expected[i], 1e-11)));
+  }
+}
+
+TEST(Lstm, OverWordsNeedsAWordForEachToken) {
+  const Tensors a = arguments_for({3}, 5, {{2}}, DType::float32);
+  EXPECT_THAT([&] { lstm_over_words({a[0], {3}}, arange(2), std::array{LstmPass{a[1], a[2], a[3]}}); },
+              FailsWith("lstm", "the words", "(3)", "(2)"));
 }
 
 }  // namespace

@@ -42,14 +42,15 @@ void elementwise(std::span<const Step> steps, std::span<const Tensor> inputs,
   FOR_DEVICE(elementwise, results[0])(steps, inputs, results);
 }
 
-void lstm_forward(const Tensor& x, const Layout& layout, std::span<const LstmPass> passes,
-                  const Tensor& hidden) {
-  FOR_DEVICE(lstm_forward, x)(x, layout, passes, hidden);
+void lstm_forward(const Tensor& x, const Layout& layout, std::span<const int64_t> words,
+                  std::span<const LstmPass> passes, const Tensor& hidden) {
+  FOR_DEVICE(lstm_forward, x)(x, layout, words, passes, hidden);
 }
 
 std::vector<LstmWeightGradients> lstm_backward(const Tensor& d_hidden, const Layout& layout,
+                                               std::span<const int64_t> words,
                                                std::span<const LstmPass> passes, const Tensor& d_x) {
-  return FOR_DEVICE(lstm_backward, d_hidden)(d_hidden, layout, passes, d_x);
+  return FOR_DEVICE(lstm_backward, d_hidden)(d_hidden, layout, words, passes, d_x);
 }
 
 void matmul(const Tensor& a, const Tensor& b, const Tensor& result) {

@@ -16,7 +16,7 @@ struct LstmPass {
   Tensor peepholes = {}, projection = {};
 
   // What the forward pass writes for the backward pass, with rows in TimeMajor order.
-  Tensor operands = {};     // (tokens, inputs + width + 1): x, the h before it, and 1
+  Tensor operands = {};     // (tokens, inputs + width + 1): x, the h before it, and on a GPU 1
   Tensor gates = {};        // (tokens, 4 * cell), activated
   Tensor cells = {};        // (tokens, cell)
   Tensor unprojected = {};  // (tokens, cell)
@@ -29,12 +29,13 @@ struct LstmWeightGradients {
   Tensor input_weight, recurrent_weight, bias;
 };
 
-// `hidden` receives the passes' outputs side by side.
-void lstm_forward(const Tensor& x, const Layout& layout, std::span<const LstmPass> passes,
-                  const Tensor& hidden);
+// `hidden` receives the passes' outputs side by side. `words` are those of ops/lstm.h, or none.
+void lstm_forward(const Tensor& x, const Layout& layout, std::span<const int64_t> words,
+                  std::span<const LstmPass> passes, const Tensor& hidden);
 
 // Returns the other gradients of each pass. `d_x` may be undefined, if it is not wanted.
 std::vector<LstmWeightGradients> lstm_backward(const Tensor& d_hidden, const Layout& layout,
+                                               std::span<const int64_t> words,
                                                std::span<const LstmPass> passes, const Tensor& d_x);
 
 }  // namespace plait::kernels

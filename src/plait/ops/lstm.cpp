@@ -36,9 +36,10 @@ class Cursor {
   Inputs rest_;
 };
 
-// Both operations take a tensor with a row for each token, the offsets, and the weights of each pass. The
-// forward one gives the outputs and the saved tensors of each pass, which the backward one takes last.
-constexpr size_t kFirstWeight = 2;
+// Both operations take a tensor with a row for each token, the offsets, the words or an empty tensor, and the
+// weights of each pass. The forward one gives the outputs and the saved tensors of each pass, which the
+// backward one takes last.
+constexpr int kFirstWeight = 3;
 
 std::vector<LstmPass> take_passes(const std::vector<Course>& courses, Cursor& weights) {
   std::vector<LstmPass> passes;
@@ -97,8 +98,8 @@ class LstmGradient final : public Operation {
       if (pass.peepholes) pass.d_peepholes = Tensor::empty(pass.peepholes.spec());
       if (pass.projection) pass.d_projection = Tensor::empty(pass.projection.spec());
     }
-    const auto made =
-        kernels::lstm_backward(inputs[0].compact(), Layout::from_offsets(inputs[1]), passes, d_x);
+    const auto made = kernels::lstm_backward(inputs[0].compact(), Layout::from_offsets(inputs[1]),
+                                             inputs[2].to_vector<int64_t>(), passes, d_x);
     auto result = results.begin();
     if (d_x) *result++ = d_x;
     for (size_t i = 0; i < passes.size(); ++i) {
@@ -134,6 +135,7 @@ class Lstm final : public Operation {
   }
   void run(Inputs inputs, Results results) const override {
     kernels::lstm_forward(inputs[0].compact(), Layout::from_offsets(inputs[1]),
+                          inputs[2].to_vector<int64_t>(),
                           kernel_passes(passes_in(courses_, inputs), Cursor(results.subspan(1))), results[0]);
   }
   Tensors gradient(const Backward& backward) const override {
@@ -141,8 +143,9 @@ class Lstm final : public Operation {
     operands[0] = backward.gradients[0];
     operands.insert(operands.end(), backward.results.begin() + 1, backward.results.end());
     Tensors gradients = dispatch(std::make_shared<LstmGradient>(courses_, backward.wanted[0]), operands);
-    // The offsets have no gradient, and x may have none.
-    gradients.insert(gradients.begin() + (backward.wanted[0] ? 1 : 0), backward.wanted[0] ? 1 : 2, Tensor());
+    // The offsets and the words have no gradient, and x may have none.
+    const int given = backward.wanted[0] ? 1 : 0;
+    gradients.insert(gradients.begin() + given, kFirstWeight - given, Tensor());
     return gradients;
   }
   Tensors twin(Inputs inputs) const override {
@@ -200,11 +203,9 @@ Tensor plain_pass(const Ragged& x, const LstmPass& pass) {
   return take_rows(concatenate(outputs), asarray(order.rows()));
 }
 
-}  // namespace
-
-Ragged lstm(const Ragged& x, std::span<const LstmPass> passes) {
+Ragged fused(const Ragged& x, const Tensor& words, std::span<const LstmPass> passes) {
   check(x.values(), passes);
-  Tensors inputs{x.values(), x.layout().offsets()};
+  Tensors inputs{x.values(), x.layout().offsets(), words};
   std::vector<Course> courses;
   for (const LstmPass& pass : passes) {
     inputs.insert(inputs.end(), {pass.input_weight, pass.recurrent_weight, pass.bias});
@@ -214,6 +215,17 @@ Ragged lstm(const Ragged& x, std::span<const LstmPass> passes) {
                        static_cast<bool>(pass.projection)});
   }
   return x.with(dispatch(std::make_shared<Lstm>(std::move(courses)), inputs)[0]);
+}
+
+}  // namespace
+
+Ragged lstm(const Ragged& x, std::span<const LstmPass> passes) {
+  return fused(x, Tensor::empty({{0}, DType::int64}), passes);
+}
+
+Ragged lstm_over_words(const Ragged& x, const Tensor& words, std::span<const LstmPass> passes) {
+  require_spec("lstm", "the words", words, {{x.layout().rows()}, DType::int64});
+  return fused(x, words, passes);
 }
 
 Ragged lstm_twin(const Ragged& x, std::span<const LstmPass> passes) {

@@ -25,6 +25,9 @@ struct Matrix {
   Matrix block(int64_t row, int64_t column, int64_t height, int64_t width) const {
     return {data + row * row_stride + column * column_stride, height, width, row_stride, column_stride};
   }
+  Matrix rows_of(int64_t first, int64_t count) const { return block(first, 0, count, columns); }
+  Matrix columns_of(int64_t first, int64_t count) const { return block(0, first, rows, count); }
+  const T* row(int64_t index) const { return data + index * row_stride; }
   friend bool operator==(const Matrix&, const Matrix&) = default;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "plait/core/threads.h"
@@ -11,8 +10,8 @@
 #include "plait/kernels/cpu/denormals.h"
 #include "plait/kernels/cpu/gemm.h"
 #include "plait/kernels/cpu/lstm_cell.h"
+#include "plait/kernels/cpu/lstm_repeats.h"
 #include "plait/kernels/cpu/lstm_weight_gradients.h"
-#include "plait/kernels/cpu/repeated_rows.h"
 #include "plait/kernels/time_major.h"
 
 namespace plait::kernels {
@@ -71,8 +70,8 @@ int64_t first_column(std::span<const LstmPass> passes, int64_t index) {
 }
 
 template <class T>
-void run_forward(const Matrix<T>& x, const TimeMajor& order, const LstmPass& pass,
-                 const Destination<T>& hidden) {
+void run_forward(const Matrix<T>& x, const TimeMajor& order, std::span<const int64_t> words,
+                 const LstmPass& pass, const Destination<T>& hidden) {
   const int64_t width = width_of(pass);
   const int64_t cell_width = cell_width_of(pass);
   const int64_t stride = pass.operands.shape(1);
@@ -85,14 +84,15 @@ void run_forward(const Matrix<T>& x, const TimeMajor& order, const LstmPass& pas
   const Buffer<T> initial = filled<T>(std::max(width, cell_width), pass.initial_state);
 
   for_each_row(x.rows, x.columns, [&](int64_t row) {
-    std::copy_n(x.data + order.tokens()[row] * x.row_stride, x.columns, operands + row * stride);
+    std::copy_n(x.row(order.tokens()[row]), x.columns, operands + row * stride);
     if (row < order.live(0)) std::copy_n(initial.data(), width, hidden_before + row * stride);
-    operands[row * stride + stride - 1] = 1;
   });
   const Matrix<T> inputs{operands, x.rows, x.columns, stride};
-  const auto repeated = RepeatedRows<T>::find(inputs);
-  const Buffer<T> shared_gates(repeated ? repeated->distinct().rows * 4 * cell_width : 0);
-  multiply(repeated ? repeated->distinct() : inputs, pass.input_weight,
+  const LstmRepeats repeats(order, pass, words);
+  const RowGroups* repeated = repeats.inputs();
+  const Buffer<T> distinct_inputs(repeated ? repeated->size() * x.columns : 0);
+  const Buffer<T> shared_gates(repeated ? repeated->size() * 4 * cell_width : 0);
+  multiply(repeated ? repeated->distinct(inputs, distinct_inputs.data()) : inputs, pass.input_weight,
            Destination<T>{repeated ? shared_gates.data() : gates, 4 * cell_width, pass.bias.data<T>()});
 
   const auto recurrent = packed<T>(pass.recurrent_weight);
@@ -100,7 +100,7 @@ void run_forward(const Matrix<T>& x, const TimeMajor& order, const LstmPass& pas
   const Buffer<T> projected = projection ? Buffer<T>(order.live(0) * width) : Buffer<T>();
   const Buffer<T> from_states(order.live(0) * 4 * cell_width);
   const LstmCell<T> cell = lstm_cell<T>(peepholes != nullptr);
-  std::optional<RepeatedRows<T>> alike;
+  const Buffer<T> distinct_states(order.live(0) * width);
   for (int64_t step = 0; step < order.steps(); ++step) {
     const int64_t start = order.start(step);
     const int64_t live = order.live(step);
@@ -111,18 +111,17 @@ void run_forward(const Matrix<T>& x, const TimeMajor& order, const LstmPass& pas
       if (lane < order.live(step + 1))
         std::copy_n(output(lane), width, hidden_before + (start + live + lane) * stride);
     };
-    // All sequences start in one state, and those that open with the same words stay alike.
     const Matrix<T> states{hidden_before + start * stride, live, width, stride};
-    if (step == 0 || alike) alike = RepeatedRows<T>::find(states);
-    multiply(alike ? alike->distinct() : states, *recurrent,
+    const RowGroups* alike = repeats.states(step);
+    multiply(alike ? alike->distinct(states, distinct_states.data()) : states, *recurrent,
              Destination<T>{from_states.data(), 4 * cell_width});
     for_each_row(live, 24 * cell_width, [&](int64_t lane) {
       const int64_t row = start + lane;
       cell.forward({.width = cell_width,
                     .peepholes = peepholes,
-                    .from_input = repeated ? &shared_gates[repeated->place_of(row) * 4 * cell_width]
+                    .from_input = repeated ? &shared_gates[repeated->group_of(row) * 4 * cell_width]
                                            : gates + row * 4 * cell_width,
-                    .from_state = &from_states[(alike ? alike->place_of(lane) : lane) * 4 * cell_width],
+                    .from_state = &from_states[(alike ? alike->group_of(lane) : lane) * 4 * cell_width],
                     .gates = gates + row * 4 * cell_width,
                     .cell_before = cell_before(pass, cells, initial, order, step, lane),
                     .cell = cells + row * cell_width,
@@ -155,7 +154,7 @@ class ProjectionBackward {
     const int64_t width = width_of(pass_);
     T* sums = &d_projected_[order_.start(step) * width];
     for_each_row(order_.live(step), width, [&](int64_t lane) {
-      const T* row = d_output.data + order_.tokens()[order_.start(step) + lane] * d_output.row_stride;
+      const T* row = d_output.row(order_.tokens()[order_.start(step) + lane]);
       std::transform(row, row + width, d_hidden + lane * width, sums + lane * width, std::plus());
     });
     multiply(Matrix<T>{sums, order_.live(step), width, width}, weight_,
@@ -199,9 +198,26 @@ void write_peephole_gradient(const TimeMajor& order, const LstmPass& pass, const
   }
 }
 
-// Writes the gradients of the peepholes, the projection, and the gates before their activations.
+// The first lane of each group takes the gradient of their common state, and the others get none.
 template <class T>
-void run_backward(const Matrix<T>& d_output, const TimeMajor& order, const LstmPass& pass, T* d_gates) {
+void hand_to_firsts(const RowGroups& alike, int64_t lanes, int64_t width, T* d_hidden) {
+  // No lane lies before its group's row, so going backwards overwrites only what has moved.
+  for (int64_t lane = lanes - 1; lane >= 0; --lane) {
+    const int64_t group = alike.group_of(lane);
+    if (alike.first_of(group) != lane) {
+      std::fill_n(d_hidden + lane * width, width, T{0});
+    } else if (group != lane) {
+      std::copy_n(d_hidden + group * width, width, d_hidden + lane * width);
+    }
+  }
+}
+
+// Writes the gradients of the peepholes, the projection, and the gates before their activations. In `d_gates`
+// the rows of the tokens are followed by their sums for each state of the opening steps. With `pooled`, the
+// rows are right only in their sums over equal inputs and states.
+template <class T>
+void run_backward(const Matrix<T>& d_output, const TimeMajor& order, const LstmPass& pass,
+                  const LstmRepeats& repeats, bool pooled, T* d_gates) {
   const int64_t width = width_of(pass);
   const int64_t cell_width = cell_width_of(pass);
   const T* gates = pass.gates.data<T>();
@@ -221,80 +237,126 @@ void run_backward(const Matrix<T>& d_output, const TimeMajor& order, const LstmP
     const T* d_unprojected = projection ? projection->step(step, d_output, d_hidden.data()) : nullptr;
     for_each_row(order.live(step), 12 * cell_width, [&](int64_t lane) {
       const int64_t row = start + lane;
-      cell.backward({.width = cell_width,
-                     .peepholes = peepholes,
-                     .gates = gates + row * 4 * cell_width,
-                     .cell_before = cell_before(pass, cells, initial, order, step, lane),
-                     .cell = cells + row * cell_width,
-                     .d_output = projection ? d_unprojected + lane * cell_width
-                                            : d_output.data + order.tokens()[row] * d_output.row_stride,
-                     .d_hidden = projection ? nothing.data() : d_hidden.data() + lane * width,
-                     .d_cell = d_cell.data() + lane * cell_width,
-                     .d_gates = d_gates + row * 4 * cell_width});
+      cell.backward(
+          {.width = cell_width,
+           .peepholes = peepholes,
+           .gates = gates + row * 4 * cell_width,
+           .cell_before = cell_before(pass, cells, initial, order, step, lane),
+           .cell = cells + row * cell_width,
+           .d_output = projection ? d_unprojected + lane * cell_width : d_output.row(order.tokens()[row]),
+           .d_hidden = projection ? nothing.data() : d_hidden.data() + lane * width,
+           .d_cell = d_cell.data() + lane * cell_width,
+           .d_gates = d_gates + row * 4 * cell_width});
     });
+    const RowGroups* alike = repeats.states(step);
+    Matrix<T> slopes{d_gates + start * 4 * cell_width, order.live(step), 4 * cell_width, 4 * cell_width};
+    if (alike) {
+      const Matrix<T> sums =
+          alike->add_up(slopes, d_gates + (d_output.rows + repeats.states_before(step)) * 4 * cell_width);
+      if (pooled) slopes = sums;
+    }
     if (step == 0) break;
-    multiply(Matrix<T>{d_gates + start * 4 * cell_width, order.live(step), 4 * cell_width, 4 * cell_width},
-             recurrent, Destination<T>{d_hidden.data(), width});
+    multiply(slopes, recurrent, Destination<T>{d_hidden.data(), width});
+    if (alike && pooled) hand_to_firsts(*alike, order.live(step), width, d_hidden.data());
   }
   if (projection) projection->write_weight_gradient();
   if (pass.peepholes) write_peephole_gradient(order, pass, initial, d_gates);
 }
 
+// One pass's share of the gradient of x.
 template <class T>
-std::vector<LstmWeightGradients> backward(const Tensor& d_hidden, const Layout& layout,
-                                          std::span<const LstmPass> passes, const Tensor& d_x) {
-  const int64_t tokens = layout.rows();
-  const int64_t inputs = passes[0].input_weight.shape(0);
-  std::vector<TimeMajor> orders;
-  for (const LstmPass& pass : passes) orders.emplace_back(layout, pass.backwards);
-  const Buffer<T> d_inputs(d_x ? std::ssize(passes) * tokens * inputs : 0);
-  std::vector<LstmWeightGradients> gradients(passes.size());
+struct InputGradient {
+  static constexpr int64_t kNoRow = -1;
 
-  for_each_pass(passes, [&](const LstmPass& pass, int64_t index) {
-    const int64_t gates = pass.gates.shape(1);
-    const Tensor d_gates =
-        Tensor::empty(pass.gates.spec().with({tokens + spare_gate_rows(orders[index]), gates}));
-    run_backward(Matrix<T>::of(d_hidden).block(0, first_column(passes, index), tokens, width_of(pass)),
-                 orders[index], pass, d_gates.mutable_data<T>());
-    if (d_x) {
-      multiply(Matrix<T>::of(d_gates).block(0, 0, tokens, gates),
-               Matrix<T>::of(pass.input_weight).transposed(),
-               Destination<T>{d_inputs.data() + index * tokens * inputs, inputs});
-    }
-    gradients[index] = lstm_weight_gradients(orders[index], pass, d_gates);
-  });
+  Buffer<T> values;
+  std::vector<int64_t> rows;  // of each token
+};
 
-  if (!d_x) return gradients;
+// With `pooled`, `d_gates` has a row for each group, whose first token takes the gradient of all.
+template <class T>
+InputGradient<T> input_gradient(const TimeMajor& order, const LstmPass& pass, const Matrix<T>& d_gates,
+                                const RowGroups* pooled) {
+  const int64_t inputs = pass.input_weight.shape(0);
+  InputGradient<T> gradient{Buffer<T>(d_gates.rows * inputs), order.rows()};
+  multiply(d_gates, Matrix<T>::of(pass.input_weight).transposed(),
+           Destination<T>{gradient.values.data(), inputs});
+  if (pooled == nullptr) return gradient;
+  for (int64_t& row : gradient.rows) {
+    const int64_t group = pooled->group_of(row);
+    row = pooled->first_of(group) == row ? group : gradient.kNoRow;
+  }
+  return gradient;
+}
+
+template <class T>
+void add_up(std::span<const InputGradient<T>> shares, const Tensor& d_x) {
+  const int64_t inputs = d_x.shape(1);
   T* output = d_x.mutable_data<T>();
-  for_each_row(tokens, 2 * inputs, [&](int64_t token) {
+  for_each_row(d_x.shape(0), 2 * inputs, [&](int64_t token) {
     T* total = output + token * inputs;
     std::fill_n(total, inputs, T{0});
-    for (int64_t index = 0; index < std::ssize(passes); ++index) {
-      const T* part = d_inputs.data() + (index * tokens + orders[index].rows()[token]) * inputs;
+    for (const InputGradient<T>& share : shares) {
+      if (share.rows[token] == share.kNoRow) continue;
+      const T* part = share.values.data() + share.rows[token] * inputs;
       for (int64_t i = 0; i < inputs; ++i) total[i] += part[i];
     }
   });
+}
+
+template <class T>
+std::vector<LstmWeightGradients> backward(const Tensor& d_hidden, const Layout& layout,
+                                          std::span<const int64_t> words, std::span<const LstmPass> passes,
+                                          const Tensor& d_x) {
+  const int64_t tokens = layout.rows();
+  const bool pooled = !d_x || !words.empty();
+  std::vector<InputGradient<T>> shares(passes.size());
+  std::vector<LstmWeightGradients> gradients(passes.size());
+  for_each_pass(passes, [&](const LstmPass& pass, int64_t index) {
+    const TimeMajor order(layout, pass.backwards);
+    const LstmRepeats repeats(order, pass, words);
+    const int64_t gates = pass.gates.shape(1);
+    const Tensor all = Tensor::empty(pass.gates.spec().with({tokens + repeats.opening_states(), gates}));
+    run_backward(Matrix<T>::of(d_hidden).columns_of(first_column(passes, index), width_of(pass)), order, pass,
+                 repeats, pooled, all.mutable_data<T>());
+
+    const auto rows = [&](int64_t first, int64_t last) {
+      return all.view({last - first, gates}, all.strides(), first * gates);
+    };
+    const Tensor by_token = rows(0, tokens);
+    GateGradients d_gates{by_token, rows(order.start(repeats.opening_steps()), all.shape(0))};
+    if (const RowGroups* equal = repeats.inputs()) {
+      d_gates.by_input = Tensor::empty(all.spec().with({equal->size(), gates}));
+      equal->add_up(Matrix<T>::of(by_token), d_gates.by_input.mutable_data<T>());
+    }
+    if (d_x) {
+      shares[index] = input_gradient(order, pass, Matrix<T>::of(pooled ? d_gates.by_input : by_token),
+                                     pooled ? repeats.inputs() : nullptr);
+    }
+    gradients[index] = lstm_weight_gradients(order, pass, repeats, d_gates);
+  });
+  if (d_x) add_up<T>(shares, d_x);
   return gradients;
 }
 
 }  // namespace
 
-void cpu::lstm_forward(const Tensor& x, const Layout& layout, std::span<const LstmPass> passes,
-                       const Tensor& hidden) {
+void cpu::lstm_forward(const Tensor& x, const Layout& layout, std::span<const int64_t> words,
+                       std::span<const LstmPass> passes, const Tensor& hidden) {
   if (layout.rows() == 0) return;
   visit_floating(x.dtype(), [&]<class T>() {
     const Destination<T> outputs{hidden.mutable_data<T>(), hidden.shape(1)};
     for_each_pass(passes, [&](const LstmPass& pass, int64_t index) {
-      run_forward(Matrix<T>::of(x), TimeMajor(layout, pass.backwards), pass,
+      run_forward(Matrix<T>::of(x), TimeMajor(layout, pass.backwards), words, pass,
                   outputs.from(0, first_column(passes, index)));
     });
   });
 }
 
 std::vector<LstmWeightGradients> cpu::lstm_backward(const Tensor& d_hidden, const Layout& layout,
+                                                    std::span<const int64_t> words,
                                                     std::span<const LstmPass> passes, const Tensor& d_x) {
   return visit_floating(d_hidden.dtype(),
-                        [&]<class T>() { return backward<T>(d_hidden, layout, passes, d_x); });
+                        [&]<class T>() { return backward<T>(d_hidden, layout, words, passes, d_x); });
 }
 
 }  // namespace plait::kernels

@@ -1,23 +1,13 @@
 #include "plait/kernels/cpu/lstm_weight_gradients.h"
 
-#include <algorithm>
 #include <initializer_list>
 
 #include "plait/kernels/cpu/gemm.h"
-#include "plait/kernels/cpu/repeated_rows.h"
 #include "plait/kernels/cpu/thin_product.h"
 #include "plait/kernels/reduce.h"
 
 namespace plait::kernels {
 namespace {
-
-// Sentences that open with the same words are in the same state, and many do for this many steps.
-constexpr int64_t kOpeningSteps = 4;
-
-template <class T>
-Matrix<T> rows_of(const Matrix<T>& matrix, int64_t first, int64_t last) {
-  return matrix.block(first, 0, last - first, matrix.columns);
-}
 
 // The transpose of the parts, taken one below another.
 template <class T>
@@ -35,47 +25,40 @@ Tensor transpose_of(std::initializer_list<Matrix<T>> parts) {
 }
 
 template <class T>
-Tensor recurrent_gradient(const Matrix<T>& states, int64_t opening, const Tensor& d_gates) {
-  const int64_t tokens = states.rows;
-  const Matrix<T> slopes = Matrix<T>::of(d_gates);
-  const auto alike = RepeatedRows<T>::find(rows_of(states, 0, opening));
-  if (!alike) return ThinProduct::lazily(transpose_of({states}), rows_of(slopes, 0, tokens));
-  alike->add_up(rows_of(slopes, 0, opening), d_gates.mutable_data<T>() + tokens * slopes.columns);
-  return ThinProduct::lazily(transpose_of({rows_of(states, opening, tokens), alike->distinct()}),
-                             rows_of(slopes, opening, tokens + alike->distinct().rows));
+Tensor transposed_inputs(const Matrix<T>& inputs, const RowGroups* equal) {
+  if (equal == nullptr) return transpose_of({inputs});
+  const Buffer<T> distinct(equal->size() * inputs.columns);
+  return transpose_of({equal->distinct(inputs, distinct.data())});
 }
 
 template <class T>
-LstmWeightGradients weight_gradients(const TimeMajor& order, const LstmPass& pass, const Tensor& d_gates) {
-  const Matrix<T> operands = Matrix<T>::of(pass.operands);
-  const int64_t gates = d_gates.shape(1);
-  Matrix<T> inputs = operands.block(0, 0, operands.rows, pass.input_weight.shape(0));
-  const Matrix<T> states = operands.block(0, inputs.columns, operands.rows, pass.recurrent_weight.shape(0));
-
-  Tensor slopes = d_gates.view({operands.rows, gates}, d_gates.strides());
-  const auto words = RepeatedRows<T>::find(inputs);
-  if (words) {
-    inputs = words->distinct();
-    const Tensor sums = Tensor::empty(d_gates.spec().with({inputs.rows, gates}));
-    words->add_up(Matrix<T>::of(slopes), sums.mutable_data<T>());
-    slopes = sums;
+Tensor transposed_states(const Matrix<T>& states, const TimeMajor& order, const LstmRepeats& repeats) {
+  const int64_t width = states.columns;
+  const Buffer<T> distinct(repeats.opening_states() * width);
+  for (int64_t step = 0; step < repeats.opening_steps(); ++step) {
+    repeats.states(step)->distinct(states.rows_of(order.start(step), order.live(step)),
+                                   &distinct[repeats.states_before(step) * width]);
   }
-  const Tensor d_bias = Tensor::empty(d_gates.spec().with(Shape{gates}));
-  reduce(Reducer::sum, slopes.view({1, inputs.rows, gates}, {0, gates, 1}), d_bias);
-  return {ThinProduct::lazily(transpose_of({inputs}), Matrix<T>::of(slopes)),
-          recurrent_gradient(states, spare_gate_rows(order), d_gates), d_bias};
+  const int64_t opening = order.start(repeats.opening_steps());
+  return transpose_of({states.rows_of(opening, states.rows - opening),
+                       Matrix<T>{distinct.data(), repeats.opening_states(), width, width}});
 }
 
 }  // namespace
 
-int64_t spare_gate_rows(const TimeMajor& order) {
-  return order.start(std::min(kOpeningSteps, order.steps()));
-}
-
 LstmWeightGradients lstm_weight_gradients(const TimeMajor& order, const LstmPass& pass,
-                                          const Tensor& d_gates) {
-  return visit_floating(d_gates.dtype(),
-                        [&]<class T>() { return weight_gradients<T>(order, pass, d_gates); });
+                                          const LstmRepeats& repeats, const GateGradients& d_gates) {
+  const Tensor& by_input = d_gates.by_input;
+  const Tensor d_bias = Tensor::empty(pass.bias.spec());
+  reduce(Reducer::sum, by_input.compact(Shape{1} + by_input.shape()), d_bias);
+  return visit_floating(d_bias.dtype(), [&]<class T>() -> LstmWeightGradients {
+    const Matrix<T> inputs = Matrix<T>::of(pass.operands).columns_of(0, pass.input_weight.shape(0));
+    const Matrix<T> states =
+        Matrix<T>::of(pass.operands).columns_of(inputs.columns, pass.recurrent_weight.shape(0));
+    return {ThinProduct::lazily(transposed_inputs(inputs, repeats.inputs()), Matrix<T>::of(by_input)),
+            ThinProduct::lazily(transposed_states(states, order, repeats), Matrix<T>::of(d_gates.by_state)),
+            d_bias};
+  });
 }
 
 }  // namespace plait::kernels

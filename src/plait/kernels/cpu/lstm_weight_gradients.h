@@ -1,15 +1,18 @@
 #pragma once
 
+#include "plait/kernels/cpu/lstm_repeats.h"
 #include "plait/kernels/lstm.h"
 #include "plait/kernels/time_major.h"
 
 namespace plait::kernels {
 
-// The rows of scratch space that must follow the tokens' own in `d_gates`.
-int64_t spare_gate_rows(const TimeMajor& order);
+// The gradient of a pass's gates before their activations, as each of the two products sees it.
+struct GateGradients {
+  Tensor by_input;  // a row for each distinct input
+  Tensor by_state;  // a row for each token after the opening steps, then one for each state of those
+};
 
-// `d_gates` is the gradient of the gates before their activations.
 LstmWeightGradients lstm_weight_gradients(const TimeMajor& order, const LstmPass& pass,
-                                          const Tensor& d_gates);
+                                          const LstmRepeats& repeats, const GateGradients& d_gates);
 
 }  // namespace plait::kernels

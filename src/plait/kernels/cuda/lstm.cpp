@@ -202,8 +202,8 @@ LstmWeightGradients weight_gradients(const LstmPass& pass, const Tensor& d_gates
 }  // namespace
 }  // namespace gpu
 
-void gpu::lstm_forward(const Tensor& x, const Layout& layout, std::span<const LstmPass> passes,
-                       const Tensor& hidden) {
+void gpu::lstm_forward(const Tensor& x, const Layout& layout, std::span<const int64_t> /*words*/,
+                       std::span<const LstmPass> passes, const Tensor& hidden) {
   const Order order(layout, passes);
   visit_floating(x.dtype(), [&]<class T>() {
     for (size_t first = 0; first < passes.size(); first += kPassesPerLaunch)
@@ -212,6 +212,7 @@ void gpu::lstm_forward(const Tensor& x, const Layout& layout, std::span<const Ls
 }
 
 std::vector<LstmWeightGradients> gpu::lstm_backward(const Tensor& d_hidden, const Layout& layout,
+                                                    std::span<const int64_t> /*words*/,
                                                     std::span<const LstmPass> passes, const Tensor& d_x) {
   const Order order(layout, passes);
   std::vector<Workspace> spaces;

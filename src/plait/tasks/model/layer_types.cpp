@@ -1,6 +1,5 @@
 #include "plait/tasks/model/layer_types.h"
 
-#include <array>
 #include <memory>
 #include <utility>
 
@@ -37,11 +36,6 @@ frozen::Window centered(int64_t window) { return {(1 - window) / 2, window}; }
 
 Actions no_actions() { return {}; }
 
-LstmPass freeze_pass(const nn::LSTM& cell, int64_t inputs, bool backwards) {
-  nn::Context context;
-  return cell.pass({zeros({0, inputs}), {}}, context, backwards);
-}
-
 // From the characters of each word to one row: the strongest match of each filter.
 class Spelling final : public nn::Layer {
  public:
@@ -58,19 +52,6 @@ class Spelling final : public nn::Layer {
  private:
   nn::LayerPtr embed_;
   nn::LayerPtr convolve_;
-};
-
-class Directed final : public nn::Layer {
- public:
-  Directed(std::shared_ptr<nn::LSTM> cell, bool backwards) : cell_(std::move(cell)), backwards_(backwards) {}
-
-  Ragged operator()(const Ragged& x, nn::Context& context) const override {
-    return lstm(x, std::array{cell_->pass(x, context, backwards_)});
-  }
-
- private:
-  std::shared_ptr<nn::LSTM> cell_;
-  bool backwards_;
 };
 
 MadeLayer make_dense(int64_t inputs, int64_t width, nn::Activation activation) {
@@ -129,7 +110,10 @@ LayerMaker parse_convolution(io::Settings& settings) {
 
 LayerMaker parse_dropout(io::Settings& settings) {
   return [rate = settings.number("rate", kBelowOne)](const LayerSizes& sizes) -> MadeLayer {
-    return {std::make_shared<nn::Dropout>(rate), no_actions, sizes.input};
+    return {.layer = std::make_shared<nn::Dropout>(rate),
+            .freeze = no_actions,
+            .width = sizes.input,
+            .draws = true};
   };
 }
 
@@ -193,30 +177,43 @@ struct Cell {
   nn::LstmOptions options;
 };
 
+using Passes = decltype(MadeLayer::passes);
+
+MadeLayer make_recurrent(nn::LayerPtr layer, const Passes& passes, int64_t inputs, int64_t width,
+                         int64_t weights) {
+  const auto freeze = [=] {
+    nn::Context context;
+    return Actions{frozen::Recur{passes({zeros({0, inputs}), {}}, context)}};
+  };
+  return {.layer = std::move(layer), .freeze = freeze, .width = width, .weights = weights, .passes = passes};
+}
+
+Passes one_pass(const std::shared_ptr<nn::LSTM>& cell, bool backwards) {
+  return
+      [=](const Ragged& x, nn::Context& context) { return std::vector{cell->pass(x, context, backwards)}; };
+}
+
 LayerMaker parse_lstm(io::Settings& settings) {
-  Cell cell(settings);
-  cell.options.backwards = settings.flag("backwards", false);
-  return [=](const LayerSizes& sizes) -> MadeLayer {
+  const Cell cell(settings);
+  const bool backwards = settings.flag("backwards", false);
+  return [=](const LayerSizes& sizes) {
     const auto layer = cell.make();
-    const auto freeze = [=, inputs = sizes.input] {
-      return Actions{frozen::Recur{{freeze_pass(*layer, inputs, cell.options.backwards)}}};
-    };
-    return {layer, freeze, cell.width, cell.weights(sizes.input)};
+    return make_recurrent(layer, one_pass(layer, backwards), sizes.input, cell.width,
+                          cell.weights(sizes.input));
   };
 }
 
 LayerMaker parse_bilstm(io::Settings& settings) {
   const Cell cell(settings);
   const bool tied = settings.flag("tied", false);
-  return [=](const LayerSizes& sizes) -> MadeLayer {
+  return [=](const LayerSizes& sizes) {
     const auto forward = cell.make();
     const auto backward = tied ? forward : cell.make();
-    const auto freeze = [=, inputs = sizes.input] {
-      return Actions{
-          frozen::Recur{{freeze_pass(*forward, inputs, false), freeze_pass(*backward, inputs, true)}}};
+    const auto passes = [=](const Ragged& x, nn::Context& context) {
+      return std::vector{forward->pass(x, context, false), backward->pass(x, context, true)};
     };
-    return {std::make_shared<nn::Bidirectional>(forward, backward), freeze, 2 * cell.width,
-            (tied ? 1 : 2) * cell.weights(sizes.input)};
+    return make_recurrent(std::make_shared<nn::Bidirectional>(forward, backward), passes, sizes.input,
+                          2 * cell.width, (tied ? 1 : 2) * cell.weights(sizes.input));
   };
 }
 
@@ -261,14 +258,9 @@ LayerMaker parse_crf(io::Settings& /*settings*/) {
 
 }  // namespace
 
-MadeLayer with_direction(MadeLayer lstm, bool backwards) {
-  lstm.layer = std::make_shared<Directed>(std::static_pointer_cast<nn::LSTM>(lstm.layer), backwards);
-  lstm.freeze = [freeze = lstm.freeze, backwards] {
-    Actions actions = freeze();
-    std::get<frozen::Recur>(actions[0]).passes[0].backwards = backwards;
-    return actions;
-  };
-  return lstm;
+MadeLayer with_direction(const MadeLayer& lstm, int64_t inputs, bool backwards) {
+  return make_recurrent(lstm.layer, one_pass(std::static_pointer_cast<nn::LSTM>(lstm.layer), backwards),
+                        inputs, lstm.width, lstm.weights);
 }
 
 const std::vector<LayerType>& layer_types() {

@@ -7,6 +7,7 @@
 
 #include "plait/io/settings.h"
 #include "plait/nn/layer.h"
+#include "plait/ops/lstm.h"
 #include "plait/tasks/model/frozen.h"
 #include "plait/tasks/model/vocabularies.h"
 
@@ -32,6 +33,9 @@ struct MadeLayer {
   // If set, it takes `sequence_input` in place of `layer`, once for each sequence, and the outputs add up.
   nn::LayerPtr sequence_layer;
   std::function<frozen::Actions()> freeze_sequence_layer;
+  // If set, it runs as an LSTM of these passes, and `layer` only holds their variables.
+  std::function<std::vector<LstmPass>(const Ragged& x, nn::Context&)> passes;
+  bool draws = false;  // random numbers, so that equal rows come out unequal
 };
 
 using LayerMaker = std::function<MadeLayer(const LayerSizes&)>;
@@ -61,7 +65,7 @@ struct LayerType {
 const std::vector<LayerType>& layer_types();
 
 // Runs the weights of a layer of the type "lstm" in the given direction.
-MadeLayer with_direction(MadeLayer lstm, bool backwards);
+MadeLayer with_direction(const MadeLayer& lstm, int64_t inputs, bool backwards);
 
 inline constexpr io::NumberRange kPositive = {.least = 0, .open_below = true};
 inline constexpr io::NumberRange kBelowOne = {.least = 0, .most = 1, .open_above = true};

@@ -78,7 +78,10 @@ Network::Network(const Recipe& recipe, const Vocabularies& vocabularies) : strea
               .stream = layer.stream,
               .per = layer.per,
               .dtype = layer.dtype,
-              .input_width = sizes.input};
+              .input_width = sizes.input,
+              .by_word = !layer.inputs.empty() && std::ranges::all_of(layer.inputs, [&](size_t input) {
+                return output_is_by_word(recipe, input);
+              })};
     for (const size_t input : layer.inputs) {
       const bool apart = node.made.sequence_layer && nodes_[input].per == Per::sequence;
       (apart ? node.sequence_inputs : node.inputs).push_back(input);
@@ -115,6 +118,12 @@ LayerSizes Network::sizes_of(const Recipe& recipe, const Vocabularies& vocabular
   return sizes;
 }
 
+bool Network::output_is_by_word(const Recipe& recipe, size_t index) const {
+  const Node& node = nodes_[index];
+  return node.feature == Feature::word ||
+         (node.by_word && recipe.layers[index].type->role == LayerRole::maps && !node.made.draws);
+}
+
 MadeLayer Network::make(const LayerRecipe& layer, const LayerSizes& sizes) {
   if (layer.same_as) {
     const Node& original = nodes_[*layer.same_as];
@@ -122,7 +131,7 @@ MadeLayer Network::make(const LayerRecipe& layer, const LayerSizes& sizes) {
       fail<FileError>("{}: {} gets an input of width {}, but the layer that it shares takes {}", layer.where,
                       io::in_quotes(layer.name), sizes.input, original.input_width);
     }
-    return layer.backwards ? with_direction(original.made, *layer.backwards) : original.made;
+    return layer.backwards ? with_direction(original.made, sizes.input, *layer.backwards) : original.made;
   }
   MadeLayer made = layer.make(sizes);
   add_part(layer.name, made.layer);
@@ -235,13 +244,18 @@ Ragged Network::run_node(const Node& node, const Batch& batch, Outputs outputs, 
             node.per == Per::token ? batch.layout : Layout::uniform(batch.layout.sequences(), 1)};
   }
   if (node.feature != Feature::none) {
-    const Ragged& x = batch.features[static_cast<size_t>(node.feature)].value();
+    const Ragged& x = batch[node.feature].value();
     const Ragged y =
         layer(is_ids(node.feature) ? x : x.with(to_device(astype(x.values(), node.dtype), device_)), context);
     if (node.feature != Feature::characters) return y;
     return {take_rows(y.values(), batch.spellings), batch.layout};
   }
-  Ragged y = layer(join(node.inputs, node.dtype, batch.layout, outputs), context);
+  const Ragged x = join(node.inputs, node.dtype, batch.layout, outputs);
+  if (node.made.passes) {
+    const std::vector<LstmPass> passes = node.made.passes(x, context);
+    return node.by_word ? lstm_over_words(x, batch[Feature::word].value().values(), passes) : lstm(x, passes);
+  }
+  Ragged y = layer(x, context);
   if (node.sequence_inputs.empty()) return y;
   const Ragged once =
       (*node.made.sequence_layer)(join(node.sequence_inputs, node.dtype, batch.layout, outputs), context);

@@ -24,6 +24,9 @@ struct Batch {
   std::vector<sparse::Matrix> streams;  // the recipe's, with a row for each token or each sequence
 
   std::optional<Ragged>& operator[](Feature feature) { return features[static_cast<size_t>(feature)]; }
+  const std::optional<Ragged>& operator[](Feature feature) const {
+    return features[static_cast<size_t>(feature)];
+  }
 };
 
 // The layers of a recipe, wired together. Variables are named after their layer, as in
@@ -62,12 +65,14 @@ class Network final : public nn::Module {
     Per per = Per::token;
     DType dtype = DType::float32;
     int64_t input_width = 0;
-    size_t last_use = 0;  // the layer after which its output can go
+    bool by_word = false;  // its input depends on the word alone
+    size_t last_use = 0;   // the layer after which its output can go
   };
   using Outputs = std::span<const std::optional<Ragged>>;
   using ContextFor = FunctionRef<nn::Context&(DType)>;
 
   LayerSizes sizes_of(const Recipe& recipe, const Vocabularies& vocabularies, size_t index) const;
+  bool output_is_by_word(const Recipe& recipe, size_t index) const;
   MadeLayer make(const LayerRecipe& layer, const LayerSizes& sizes);
   std::vector<Ragged> run(const Batch& batch, ContextFor context_for) const;
   Ragged run_node(const Node& node, const Batch& batch, Outputs outputs, nn::Context& context) const;
