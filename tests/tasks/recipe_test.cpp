@@ -96,6 +96,7 @@ TEST(Recipe, MistakesInLayersNameTheLineAndTheFix) {
       {"{type = 'dense', widht = 3},", "unknown key 'widht'; did you mean 'width'?"},
       {"{tpye = 'dense', width = 3},", "did you mean 'type'?"},
       {"{type = 'lsmt', width = 3},", "did you mean 'lstm'?"},
+      {"{type = 'gru', width = 3},", "unknown type 'gru'; the choices are 'embedding', "},
       {"{type = 'dense'},", "lacks the key 'width'"},
       {"{type = 'dense', width = 0},", "'width' must be a whole number from 1 to 65536, got 0"},
       {"{type = 'dense', width = '3'},", "got the text '3'"},

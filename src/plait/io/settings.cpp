@@ -103,9 +103,7 @@ size_t Settings::choice(std::string_view key, const Names& names,
                         const std::optional<std::string>& fallback) {
   const std::string name = text(key, fallback);
   const auto found = std::ranges::find(names, name);
-  if (found == names.end()) {
-    reject(key, formatted("{} The choices are {}", unknown_name(key, name, names), listed(names)));
-  }
+  if (found == names.end()) reject(key, unknown_name(key, name, names));
   return found - names.begin();
 }
 
@@ -174,7 +172,7 @@ void Settings::reject_value(std::string_view key, const Value& value, std::strin
 
 std::string unknown_name(std::string_view what, std::string_view name, const Names& known) {
   if (known.empty()) return formatted("unknown {} {}", what, in_quotes(name));
-  return formatted("unknown {} {}; did you mean {}?", what, in_quotes(name), in_quotes(nearest(name, known)));
+  return formatted("unknown {} {}; {}", what, in_quotes(name), suggestion(name, known));
 }
 
 }  // namespace plait::io

@@ -153,14 +153,16 @@ std::string counted(int64_t count, std::string_view noun) {
   return formatted("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
 }
 
-const std::string& nearest(std::string_view name, std::span<const std::string> candidates) {
+std::string suggestion(std::string_view name, std::span<const std::string> choices) {
   name = name.substr(0, kLongestQuote);
   // An abbreviation is nearer than its many edits suggest.
   const auto distance = [&](std::string_view candidate) {
     const bool abbreviated = candidate.starts_with(name) || name.starts_with(candidate);
     return 2 * edit_distance(name, candidate) / (abbreviated ? 4 : 1);
   };
-  return *std::ranges::min_element(candidates, {}, distance);
+  const std::string& nearest = *std::ranges::min_element(choices, {}, distance);
+  if (distance(nearest) > std::max(name.size(), nearest.size())) return "the choices are " + listed(choices);
+  return formatted("did you mean {}?", in_quotes(nearest));
 }
 
 }  // namespace plait::io

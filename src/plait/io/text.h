@@ -54,7 +54,8 @@ std::string with_commas(int64_t count);
 // As in "1 token" and "1,000 tokens".
 std::string counted(int64_t count, std::string_view noun);
 
-// The candidate that the fewest edits make of `name`. There must be one.
-const std::string& nearest(std::string_view name, std::span<const std::string> candidates);
+// "did you mean 'width'?" if a few edits make a choice of `name`, or else the list of them. There must be
+// one.
+std::string suggestion(std::string_view name, std::span<const std::string> choices);
 
 }  // namespace plait::io

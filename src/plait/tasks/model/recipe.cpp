@@ -243,8 +243,8 @@ void parse_data(Settings data, Recipe& recipe) {
   for (const FieldRecipe& field : recipe.fields) names.push_back(field.name);
   for (const std::string& name : data.keys()) {
     if (std::ranges::count(names, name) > 0) continue;
-    data.reject(name, formatted("no head has the target {}; did you mean {}?", in_quotes(name),
-                                in_quotes(io::nearest(name, names))));
+    data.reject(name,
+                formatted("no head has the target {}; {}", in_quotes(name), io::suggestion(name, names)));
   }
   const Names keys = {"column", "conllu", "stream", "vocabulary"};
   for (FieldRecipe& field : recipe.fields) {
