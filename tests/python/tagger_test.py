@@ -143,7 +143,7 @@ def test_tensorboard_reads_the_logs(tagger, folder):
     assert losses[-1].value < losses[0].value / 3
     rates = [point.value for point in logs.Scalars("train/learning_rate")]
     assert rates == sorted(rates, reverse=True)
-    assert rates[0] == pytest.approx(0.005, rel=0.1)
+    assert rates[0] == pytest.approx(0.01, rel=0.1)
     assert logs.Scalars("dev/loss")[-1].value == pytest.approx(tagger.training["dev"]["loss"], rel=1e-5)
 
 
