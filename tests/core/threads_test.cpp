@@ -117,6 +117,15 @@ TEST(Memory, BlocksAreAlignedAndReused) {
   EXPECT_THROW(allocate(int64_t{1} << 61), std::bad_alloc);
 }
 
+TEST(Memory, IdleBlocksCanBeHandedBackWhileOthersStayInUse) {
+  const Buffer<int> kept(100000);
+  kept[99999] = 7;
+  allocate(400000);
+  release_pooled_memory();
+  EXPECT_EQ(memory_use().pooled_bytes, 0);
+  EXPECT_EQ(kept[99999], 7);
+}
+
 TEST(Memory, BatchesOfEverySizeKeepOneBlock) {
   if (!pool_is_on()) GTEST_SKIP() << "PLAIT_NO_POOL is set";
   constexpr int64_t kLeast = 2 << 20;

@@ -78,6 +78,11 @@ class Pool {
     if (!reuses_) release(size_class);
   }
 
+  void release_idle() {
+    const std::lock_guard lock(mutex_);
+    release_all();
+  }
+
   MemoryUse use() {
     const std::lock_guard lock(mutex_);
     return use_;
@@ -191,6 +196,8 @@ Block allocate(int64_t bytes, Device device) {
   }
   return block;
 }
+
+void release_pooled_memory() { Pool::of(Device::cpu).release_idle(); }
 
 MemoryUse memory_use(Device device) { return Pool::of(device).use(); }
 

@@ -46,6 +46,9 @@ class Buffer {
   Block block_;
 };
 
+// Hands the CPU's idle blocks back to the system, before a job that needs much memory of another kind.
+void release_pooled_memory();
+
 struct MemoryUse {
   int64_t live_bytes = 0;
   int64_t pooled_bytes = 0;

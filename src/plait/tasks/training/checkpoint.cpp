@@ -5,6 +5,7 @@
 #include <span>
 
 #include "plait/core/format.h"
+#include "plait/core/memory.h"
 #include "plait/io/checksum.h"
 #include "plait/io/json.h"
 #include "plait/io/safetensors.h"
@@ -96,6 +97,8 @@ void save_checkpoint(const std::filesystem::path& folder, const Model& model, co
                                  {"stream", Value::Table{{"window", checkpoint.stream.window},
                                                          {"minibatches", checkpoint.stream.minibatches},
                                                          {"epoch_tokens", checkpoint.stream.epoch_tokens}}}};
+  // The parts are copies, and would otherwise come on top of a step's peak.
+  release_pooled_memory();
   std::vector<io::ModelPart> parts = parts_of(model);
   parts.push_back({kRunPart, io::to_json(run, io::JsonStyle::indented) + '\n'});
   parts.push_back({kOptimizerPart, io::to_safetensors(checkpoint.optimizer)});
