@@ -5,6 +5,7 @@
 #include "plait/nn/batch_norm.h"
 #include "plait/nn/differentiate.h"
 #include "plait/nn/recurrent.h"
+#include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/losses.h"
 #include "plait/ops/random.h"
@@ -86,6 +87,28 @@ TEST(Layers, TrainingLowersTheLossAndThenAsksTheSystemForNoMemory) {
   EXPECT_LT(step(), 0.05);
   if (testing::pool_is_on()) {
     EXPECT_EQ(memory_use().system_allocations, allocations);
+  }
+}
+
+TEST(Layers, ASequentialOverRepeatedWordsHasTheGradientsOfItsLayersInTurn) {
+  const Ragged words(remainder(arange(24), 3), {6, 3, 6, 4, 5});
+  for (const LayerPtr& between :
+       std::vector<LayerPtr>{make_shared<BatchNorm>(), make_shared<Dropout>(0.5), make_shared<LSTM>(3)}) {
+    const std::vector<LayerPtr> layers{make_shared<Embedding>(3, 4), between, make_shared<LSTM>(3)};
+    Sequential model(layers);
+    model.build(random::key(1), words, DType::float64);
+    const auto gradients = [&](const std::vector<const Layer*>& steps) {
+      Context context(Mode::training, random::key(2));
+      const auto loss = [&](Context& c) {
+        Ragged x = words;
+        for (const Layer* step : steps) x = (*step)(x, c);
+        return Tensors{sum(x.values() * x.values())};
+      };
+      return value_and_grad(model, context, loss).gradients;
+    };
+    const auto expected = gradients({layers[0].get(), layers[1].get(), layers[2].get()});
+    const auto actual = gradients({&model});
+    for (size_t i = 0; i < expected.size(); ++i) EXPECT_TRUE(Near(actual[i].value, expected[i].value));
   }
 }
 

@@ -282,3 +282,44 @@ def test_repr():
         == "Sequential(\n  0: Dense(width=3, activation='relu')\n  1: Sequential(\n    0: Last()\n  )\n)"
     )
     assert "parent: Tangle(...)" in repr(Tangle())
+
+
+class ScaledByPlace(nn.Dense):
+    def __call__(self, x, context=None):
+        y = super().__call__(x, context)
+        return y.with_values(y.values * np.arange(1.0, y.layout.rows + 1)[:, None])
+
+
+def differentiate_twice(loss):
+    return plait.grad(lambda *given: sum(plait.sin(g).sum() for g in plait.grad(loss)(*given).values()))
+
+
+@pytest.mark.parametrize(
+    "differentiate", [plait.grad, lambda loss: plait.compile(plait.grad(loss)), differentiate_twice]
+)
+@pytest.mark.parametrize(
+    "between",
+    [
+        list,
+        lambda: [nn.BatchNorm(), nn.Dense(5, "tanh"), nn.LayerNorm(), nn.Stabilizer()],
+        lambda: [nn.Dropout(0.5), nn.BatchNorm()],
+        lambda: [nn.Lookahead()],
+        lambda: [nn.LSTM(3)],
+        lambda: [ScaledByPlace(3)],
+    ],
+)
+def test_a_sequential_over_repeated_words_has_the_gradients_of_its_layers_in_turn(between, differentiate):
+    model = nn.Sequential(nn.Embedding(3, 4), *between(), nn.Bidirectional(nn.LSTM(3), nn.LSTM(3)))
+    model.build(KEY, plait.ragged([[0]]), dtype="float64")
+
+    def in_turn(model, x, context):
+        for layer in model.layers:
+            x = layer(x, context)
+        return plait.sin(x.values).sum()
+
+    expected = differentiate(in_turn)
+    actual = differentiate(lambda model, x, context: plait.sin(model(x, context).values).sum())
+    for seed in range(2):
+        words = plait.Ragged(np.random.default_rng(seed).integers(-1, 3, 40, np.int32), [6, 3, 6, 5] * 2)
+        found, wanted = (f(model, words, nn.Context(training=True, key=KEY)) for f in (actual, expected))
+        assert_same_trees(list(found.values()), [np.asarray(each) for each in wanted.values()], slack=1000)

@@ -12,6 +12,7 @@ class Embedding final : public Layer {
  public:
   Embedding(int64_t vocabulary_size, int64_t width, Initializer initializer = glorot_uniform());
   Ragged operator()(const Ragged& ids, Context& context) const override;
+  WordRows call_with_words(const WordRows& ids, Context& context) const override;
   // For each row of weighted features, the weighted sum of their rows.
   Tensor operator()(const sparse::Matrix& features, Context& context) const;
 
@@ -24,7 +25,7 @@ class Embedding final : public Layer {
 enum class Activation : uint8_t { none, relu, tanh, sigmoid, gelu };
 
 // activation(x W + b).
-class Dense final : public Layer {
+class Dense final : public RowMap {
  public:
   explicit Dense(int64_t width, Activation activation = Activation::none);
   Ragged operator()(const Ragged& x, Context& context) const override;
@@ -44,7 +45,7 @@ class Dense final : public Layer {
 };
 
 // Normalizes each token's row, with a learned scale and bias.
-class LayerNorm final : public Layer {
+class LayerNorm final : public RowMap {
  public:
   explicit LayerNorm(double epsilon = 1e-5);
   Ragged operator()(const Ragged& x, Context& context) const override;

@@ -13,7 +13,7 @@ struct BatchNormOptions {
 };
 
 // Normalizes over all tokens of the minibatch in training, and by running statistics in inference.
-class BatchNorm final : public Layer {
+class BatchNorm final : public RowMap {
  public:
   explicit BatchNorm(const BatchNormOptions& options = {});
   Ragged operator()(const Ragged& x, Context& context) const override;

@@ -68,13 +68,32 @@ class Module {
   int depth_ = 1;
 };
 
+// A batch on its way through a Sequential. While its rows depend on the word alone, `words` has each token's.
+struct WordRows {
+  Ragged rows;
+  Tensor words = {};
+};
+
 // A module that maps one batch of sequences to another. Calls change nothing, so threads may share a layer.
 class Layer : public Module {
  public:
   virtual Ragged operator()(const Ragged& x, Context& context) const = 0;
+  // The same call, by which an embedding's words reach an LSTM; see `lstm_over_words`. Nothing else may read
+  // the rows in between.
+  virtual WordRows call_with_words(const WordRows& x, Context& context) const {
+    return {(*this)(x.rows, context)};
+  }
 
   // Makes the variables, with the widths that `example` leads to.
   void build(const Tensor& key, const Ragged& example, DType dtype = DType::float32);
+};
+
+// A layer that gives equal rows for equal rows.
+class RowMap : public Layer {
+ public:
+  WordRows call_with_words(const WordRows& x, Context& context) const final {
+    return {(*this)(x.rows, context), x.words};
+  }
 };
 
 using LayerPtr = std::shared_ptr<Layer>;

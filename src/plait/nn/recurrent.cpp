@@ -9,6 +9,13 @@
 #include "plait/ops/views.h"
 
 namespace plait::nn {
+namespace {
+
+WordRows run(const WordRows& x, std::span<const LstmPass> passes) {
+  return {x.words ? lstm_over_words(x.rows, x.words, passes) : lstm(x.rows, passes)};
+}
+
+}  // namespace
 
 LSTM::LSTM(int64_t width, const LstmOptions& options)
     : width_(positive("LSTM", "the width", width)),
@@ -35,7 +42,11 @@ LSTM::LSTM(int64_t width, const LstmOptions& options)
 }
 
 Ragged LSTM::operator()(const Ragged& x, Context& context) const {
-  return lstm(x, std::array{pass(x, context, backwards_)});
+  return call_with_words({x}, context).rows;
+}
+
+WordRows LSTM::call_with_words(const WordRows& x, Context& context) const {
+  return run(x, std::array{pass(x.rows, context, backwards_)});
 }
 
 LstmPass LSTM::pass(const Ragged& x, Context& context, bool backwards) const {
@@ -64,7 +75,11 @@ Bidirectional::Bidirectional(std::shared_ptr<LSTM> forward, std::shared_ptr<LSTM
       backward_(add_part("backward", std::move(backward))) {}
 
 Ragged Bidirectional::operator()(const Ragged& x, Context& context) const {
-  return lstm(x, std::array{forward_->pass(x, context, false), backward_->pass(x, context, true)});
+  return call_with_words({x}, context).rows;
+}
+
+WordRows Bidirectional::call_with_words(const WordRows& x, Context& context) const {
+  return run(x, std::array{forward_->pass(x.rows, context, false), backward_->pass(x.rows, context, true)});
 }
 
 }  // namespace plait::nn

@@ -26,6 +26,7 @@ class LSTM final : public Layer {
  public:
   explicit LSTM(int64_t width, const LstmOptions& options = {});
   Ragged operator()(const Ragged& x, Context& context) const override;
+  WordRows call_with_words(const WordRows& x, Context& context) const override;
 
   // This cell's weights for the input `x`, in the form that `plait::lstm` takes.
   LstmPass pass(const Ragged& x, Context& context, bool backwards) const;
@@ -50,6 +51,7 @@ class Bidirectional final : public Layer {
  public:
   Bidirectional(std::shared_ptr<LSTM> forward, std::shared_ptr<LSTM> backward);
   Ragged operator()(const Ragged& x, Context& context) const override;
+  WordRows call_with_words(const WordRows& x, Context& context) const override;
 
  private:
   std::shared_ptr<LSTM> forward_;

@@ -5,7 +5,7 @@
 namespace plait::nn {
 
 // Multiplies by one learned, positive number, ln(1 + exp(4 a)) / 4, which starts at 1.
-class Stabilizer final : public Layer {
+class Stabilizer final : public RowMap {
  public:
   Ragged operator()(const Ragged& x, Context& context) const override;
   // That number, as a scalar.
