@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -119,7 +120,9 @@ def data_file(name):
 def run(*command, **options):
     """The output of a program that must succeed, with nothing on standard error."""
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600, **options)
-    assert (done.returncode, done.stderr) == (0, ""), done.stdout[-2000:] + done.stderr[-4000:]
+    # A sanitizer mentions each request for more memory than there is, which the program sees fail as usual.
+    complaints = re.sub(r"==\d+==WARNING: AddressSanitizer failed to allocate \w+ bytes\n", "", done.stderr)
+    assert (done.returncode, complaints) == (0, ""), done.stdout[-2000:] + done.stderr[-4000:]
     return done.stdout
 
 
