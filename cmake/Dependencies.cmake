@@ -114,10 +114,45 @@ else()
   plait_add_project(utf8proc utf8proc)
 endif()
 
+# Builds a C library from its sources. The projects of these two need an older CMake, or write into their source.
+function(plait_add_c_library target folder)
+  add_library(${target} STATIC EXCLUDE_FROM_ALL ${ARGN})
+  target_include_directories(${target} SYSTEM PUBLIC ${folder})
+endfunction()
+
+find_library(YAML_LIBRARY libyaml.a)
+find_path(YAML_INCLUDE_DIR yaml.h)
+if(YAML_LIBRARY AND YAML_INCLUDE_DIR)
+  plait_headers(plait_yaml ${YAML_INCLUDE_DIR})
+  target_link_libraries(plait_yaml INTERFACE ${YAML_LIBRARY})
+else()
+  enable_language(C)
+  plait_fetch(yaml yaml/libyaml 0.2.5)
+  file(GLOB yaml_files ${yaml_source}/src/*.c)
+  plait_add_c_library(plait_yaml ${yaml_source}/include ${yaml_files})
+  target_compile_definitions(plait_yaml PRIVATE
+    YAML_VERSION_MAJOR=0 YAML_VERSION_MINOR=2 YAML_VERSION_PATCH=5 YAML_VERSION_STRING="0.2.5")
+endif()
+
+find_library(ZLIB_STATIC_LIBRARY libz.a)
+find_path(ZLIB_INCLUDE_DIR zlib.h)
+if(ZLIB_STATIC_LIBRARY AND ZLIB_INCLUDE_DIR)
+  plait_headers(plait_zlib ${ZLIB_INCLUDE_DIR})
+  target_link_libraries(plait_zlib INTERFACE ${ZLIB_STATIC_LIBRARY})
+  # Debian compiles it for programs. Such code serves a shared library only while its symbols stay hidden.
+  target_link_options(plait_zlib INTERFACE LINKER:--exclude-libs,libz.a)
+else()
+  enable_language(C)
+  plait_fetch(zlib madler/zlib v1.3.1)
+  file(GLOB zlib_files ${zlib_source}/*.c)
+  list(FILTER zlib_files EXCLUDE REGEX "/gz[a-z]+\\.c$")
+  plait_add_c_library(plait_zlib ${zlib_source} ${zlib_files})
+endif()
+
 add_library(plait_dependencies INTERFACE)
 target_link_libraries(plait_dependencies INTERFACE
   Threads::Threads hwy plait::fmt plait::toml plait::random123 nlohmann_json::nlohmann_json
-  FastFloat::fast_float plait::protozero utf8proc)
+  FastFloat::fast_float plait::protozero utf8proc plait_yaml plait_zlib)
 
 if(PLAIT_BUILD_TESTS)
   find_package(GTest 1.11 CONFIG QUIET)

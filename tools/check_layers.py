@@ -16,6 +16,7 @@ LAYERS = [
     {"transforms"},
     {"nn", "optim", "data"},
     {"io"},
+    {"corpus", "text"},
     {"train"},
     {"tasks"},
     {"apps", "python"},
@@ -35,6 +36,8 @@ DEPENDENCIES = (
     "protozero/",
     "toml++/",
     "utf8proc.h",
+    "yaml.h",
+    "zlib.h",
 )
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

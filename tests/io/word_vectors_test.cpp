@@ -41,7 +41,7 @@ TEST(WordVectors, ABrokenFileNamesTheLineAndTheCause) {
            {"a 1 nan\n", "vectors.txt:1:", "'nan'"},
            {"a,1,2\n", "vectors.txt:1:", "spaces between"},
            {"1 70000\n", "vectors.txt:1:", "65,536"},
-           {"9000000000000 2\na 1 2\n", "9,000,000,000,000 vectors", "holds 1"},
+           {"1 2\na 1 2\nb 3 4\n", "declares 1 vector", "holds 2"},
            {"\n", "vectors.txt", "empty"},
        }) {
     EXPECT_THAT([input = text] { read(input); }, FailsWith<FileError>(place, cause));

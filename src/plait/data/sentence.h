@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace plait::data {
@@ -11,6 +12,31 @@ struct Entity {
   int64_t start = 0;  // in code points of the text
   int64_t end = 0;
   std::string label;
+  // Each of these is empty if there is none.
+  std::string value;  // the canonical form, where that is not the entity's own text
+  std::string role;
+  std::string group;
+
+  friend bool operator==(const Entity&, const Entity&) = default;
+  // It unpacks as [start, end, label].
+  template <size_t Place>
+  const auto& get() const { return std::get<Place>(std::tie(start, end, label)); }
+};
+
+// What a corpus says of its entities apart from any sentence.
+struct Glossary {
+  struct Entry {
+    std::string name;
+    std::vector<std::string> texts;
+
+    friend bool operator==(const Entry&, const Entry&) = default;
+  };
+
+  std::vector<Entry> synonyms;  // a canonical form, and the texts that stand for it
+  std::vector<Entry> lookups;   // a label, and its known values
+  std::vector<Entry> patterns;  // a name, and regular expressions
+
+  bool empty() const { return synonyms.empty() && lookups.empty() && patterns.empty(); }
 };
 
 // What a line of JSON Lines holds: `tokens` with their `tags`, or else `text` with its `entities`. A sentence
@@ -24,3 +50,8 @@ struct LabelledSentence {
 };
 
 }  // namespace plait::data
+
+template <>
+struct std::tuple_size<plait::data::Entity> : std::integral_constant<size_t, 3> {};
+template <size_t Place>
+struct std::tuple_element<Place, plait::data::Entity> : std::tuple_element<Place, std::tuple<int64_t, int64_t, std::string>> {};

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <limits>
+#include <string>
 
 #include "plait/io/line_reader.h"
 
@@ -15,6 +17,10 @@ struct Bookmark {
   Place tags, intents;  // in the other files of a folder
   int64_t columns = 0;  // that each line has
   int64_t columns_line = 0;
+  int64_t records = 0;  // before here, in a file that can only be read again from its start
+  // The format, how it cuts lines into pieces, and what those mean. Only their reader knows the two types.
+  std::string format;
+  std::any syntax, layout;
   bool has_ids = false;  // of a CTF file
   bool at_end = false;
 };

@@ -17,7 +17,7 @@ using Json = nlohmann::json;
 
 class Builder final : public nlohmann::json_sax<Json> {
  public:
-  Builder(std::string_view file, int64_t most_values) : file_(file), most_values_(most_values) {}
+  Builder(std::string_view file, int64_t most_values, JsonNumbers numbers) : file_(file), most_values_(most_values), as_written_(numbers == JsonNumbers::as_written) {}
 
   Value take() { return std::move(root_); }
 
@@ -25,9 +25,12 @@ class Builder final : public nlohmann::json_sax<Json> {
   bool boolean(bool flag) override { return add(flag); }
   bool number_integer(int64_t integer) override { return add(integer); }
   bool number_unsigned(uint64_t count) override {
-    return std::in_range<int64_t>(count) ? add(static_cast<int64_t>(count)) : add(static_cast<double>(count));
+    if (std::in_range<int64_t>(count)) return add(static_cast<int64_t>(count));
+    return number_float(static_cast<double>(count), std::to_string(count));
   }
-  bool number_float(double number, const std::string& /*text*/) override { return add(number); }
+  bool number_float(double number, const std::string& text) override {
+    return as_written_ ? add(Value::Numeral{text}) : add(number);
+  }
   bool string(std::string& text) override { return add(std::move(text)); }
   bool binary(Json::binary_t& /*bytes*/) override { return false; }
 
@@ -85,6 +88,7 @@ class Builder final : public nlohmann::json_sax<Json> {
 
   std::string_view file_;
   int64_t most_values_;
+  bool as_written_;
   int64_t values_ = 0;
   Value root_;
   std::vector<Value> open_;
@@ -103,6 +107,10 @@ class Writer {
     if (const auto* number = value.as<double>()) return write_scalar(*number);
     if (const auto* integer = value.as<int64_t>()) return write_scalar(*integer);
     if (const auto* flag = value.as<bool>()) return write_scalar(*flag);
+    if (const auto* numeral = value.as<Value::Numeral>()) {
+      text_ += numeral->text;
+      return;
+    }
     write_scalar(nullptr);
   }
 
@@ -143,8 +151,8 @@ class Writer {
 
 }  // namespace
 
-Value parse_json(std::string_view text, std::string_view file, int64_t most_values) {
-  Builder builder(file, most_values);
+Value parse_json(std::string_view text, std::string_view file, int64_t most_values, JsonNumbers numbers) {
+  Builder builder(file, most_values, numbers);
   Json::sax_parse(text, &builder);
   return builder.take();
 }

@@ -11,8 +11,6 @@
 namespace plait::io {
 namespace {
 
-constexpr size_t kReadBytes = size_t{64} << 10;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr size_t kNone = std::string_view::npos;
 
 // Whether the line is ASCII with no NUL or CR. It tests eight bytes at once, as nearly all lines pass.
@@ -36,62 +34,87 @@ bool is_plain(std::string_view line) {
   return (high_bits & kOnes * 0x80) == 0;
 }
 
-}  // namespace
-
-LineReader::LineReader(File file) : file_(std::move(file)), buffer_(2 * kReadBytes, '\0') {}
-
-LineReader::LineReader(const std::filesystem::path& path, const Place& start) : LineReader(path) {
-  // A pipe can be read from its start.
-  if (start.bytes > 0) file_.seek(start.bytes);
-  bytes_read_ = start.bytes;
-  line_number_ = start.lines;
+std::string encoding_problem(std::string_view line) {
+  if (const size_t position = std::min(find_invalid_utf8(line), line.find('\0')); position != kNone) {
+    return formatted("expected UTF-8 text, but byte {} of the line is 0x{:02X}; save the file as UTF-8",
+                     position + 1, static_cast<unsigned char>(line[position]));
+  }
+  if (line.find('\r') == kNone) return {};
+  return "a carriage return stands inside the line; save the file with LF or CRLF line ends";
 }
 
+std::string length_problem() {
+  return formatted("the line is longer than the limit of {} MiB", kMaxLineBytes >> 20);
+}
+
+}  // namespace
+
+LineReader::LineReader(Input input, int64_t lines) : input_(std::move(input)), line_number_(lines) {}
+
+LineReader::LineReader(File file) : LineReader(Input(std::move(file))) {}
+
+LineReader::LineReader(const std::filesystem::path& path, const Place& start)
+    : LineReader(Input(path, start.bytes), start.lines) {}
+
 bool LineReader::next(std::string_view& line) {
-  size_t size = unread().find('\n');
-  while (size == kNone && std::ssize(unread()) <= kMaxLineBytes) {
-    const size_t searched = unread().size();
-    if (!read_more()) break;
-    size = unread().find('\n', searched);
+  std::string problem;
+  const bool found = next(line, problem);
+  if (!problem.empty()) reject(problem);
+  return found;
+}
+
+bool LineReader::next(std::string_view& line, std::string& problem) {
+  problem.clear();
+  if (in_long_line_) pass_long_line();
+  size_t size = input_.unread().find('\n');
+  while (size == kNone && std::ssize(input_.unread()) <= kMaxLineBytes) {
+    const size_t searched = input_.unread().size();
+    if (!input_.read_more()) break;
+    size = input_.unread().find('\n', searched);
   }
-  if (unread().empty()) return false;
-  line = unread().substr(0, size);
-  const size_t taken = line.size() + (size == kNone ? 0 : 1);
-  start_ += taken;
-  bytes_read_ += static_cast<int64_t>(taken);
+  if (input_.unread().empty()) return false;
+  line = input_.unread().substr(0, size);
+  had_line_end_ = size != kNone;
+  input_.take(line.size() + (had_line_end_ ? 1 : 0));
   ++line_number_;
   if (std::ssize(line) > kMaxLineBytes) {
-    reject(formatted("the line is longer than the limit of {} MiB", kMaxLineBytes >> 20));
+    in_long_line_ = !had_line_end_;
+    line = {};
+    problem = length_problem();
+    return true;
   }
   // On any line, because files get joined.
   while (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   while (line.ends_with('\r')) line.remove_suffix(1);
-  if (!is_plain(line)) check_encoding(line);
+  if (!is_plain(line)) problem = encoding_problem(line);
   return true;
 }
 
-bool LineReader::has_line_ready() const { return unread().find('\n') != kNone; }
+void LineReader::hold() {
+  input_.hold();
+  held_lines_.push_back(line_number_);
+}
+
+void LineReader::release() {
+  input_.release();
+  held_lines_.pop_back();
+}
+
+void LineReader::rewind() {
+  input_.rewind();
+  line_number_ = held_lines_.back();
+  held_lines_.pop_back();
+  in_long_line_ = false;
+}
 
 void LineReader::reject(std::string_view problem) const { reject_line(name(), line_number_, problem); }
 
-bool LineReader::read_more() {
-  if (ended_) return false;
-  if (start_ > 0) std::memmove(buffer_.data(), buffer_.data() + start_, end_ - start_);
-  end_ -= std::exchange(start_, 0);
-  if (buffer_.size() - end_ < kReadBytes) buffer_.resize(2 * buffer_.size());
-  const size_t count = file_.read_some(std::span(buffer_).subspan(end_));
-  end_ += count;
-  ended_ = count == 0;
-  return !ended_;
-}
-
-void LineReader::check_encoding(std::string_view line) const {
-  if (const size_t position = std::min(find_invalid_utf8(line), line.find('\0')); position != kNone) {
-    reject(formatted("expected UTF-8 text, but byte {} of the line is 0x{:02X}; save the file as UTF-8",
-                     position + 1, static_cast<unsigned char>(line[position])));
-  }
-  if (line.find('\r') != kNone) {
-    reject("a carriage return stands inside the line; save the file with LF or CRLF line ends");
+void LineReader::pass_long_line() {
+  in_long_line_ = false;
+  for (const int64_t start = input_.position(); input_.read_more();) {
+    if (const size_t end = input_.unread().find('\n'); end != kNone) return input_.take(end + 1);
+    input_.take(input_.unread().size());
+    if (input_.position() - start > kMaxPassedLineBytes) reject(length_problem());
   }
 }
 

@@ -4,8 +4,10 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "plait/io/file.h"
+#include "plait/io/input.h"
 
 namespace plait::io {
 
@@ -15,38 +17,47 @@ struct Place {
   int64_t lines = 0;
 };
 
-// Streams the lines of a UTF-8 file, without byte-order marks and line ends. Every text reader stands on it.
+// Streams the lines of a UTF-8 file, which may be gzipped, without byte-order marks and line ends. Every text
+// reader stands on it.
 class LineReader {
  public:
+  // `lines` is the number of those before the input's position.
+  explicit LineReader(Input input, int64_t lines = 0);
   explicit LineReader(File file);
-  explicit LineReader(const std::filesystem::path& path) : LineReader(File::open(path)) {}
-  LineReader(const std::filesystem::path& path, const Place& start);
+  explicit LineReader(const std::filesystem::path& path, const Place& start = {});
 
   // False at the end. `line` is valid until the next call.
   bool next(std::string_view& line);
+  // The same for a reader that goes on after a bad line. `problem` says what is wrong with it, or is empty.
+  bool next(std::string_view& line, std::string& problem);
   // Whether `next` would give a line without waiting for whoever writes to a pipe.
-  bool has_line_ready() const;
+  bool has_line_ready() const { return arrived().find('\n') != std::string_view::npos; }
+  // The bytes of the next lines, as far as they can be had without waiting.
+  std::string_view arrived() const { return in_long_line_ ? "" : input_.unread(); }
 
-  const std::string& name() const { return file_.name(); }
+  // As those of Input.
+  void hold();
+  void release();
+  void rewind();
+
+  const std::string& name() const { return input_.name(); }
   // Of the last line read, from 1.
   int64_t line_number() const { return line_number_; }
+  // False if the file ended within that line.
+  bool had_line_end() const { return had_line_end_; }
   // Of the next line.
-  Place place() const { return {bytes_read_, line_number_}; }
+  Place place() const { return {input_.position(), line_number_}; }
   // Throws a FileError that names the file and the last line.
   [[noreturn]] void reject(std::string_view problem) const;
 
  private:
-  std::string_view unread() const { return std::string_view(buffer_).substr(start_, end_ - start_); }
-  bool read_more();
-  void check_encoding(std::string_view line) const;
+  void pass_long_line();
 
-  File file_;
-  std::string buffer_;
-  size_t start_ = 0;
-  size_t end_ = 0;
-  bool ended_ = false;
+  Input input_;
   int64_t line_number_ = 0;
-  int64_t bytes_read_ = 0;
+  bool had_line_end_ = true;
+  bool in_long_line_ = false;
+  std::vector<int64_t> held_lines_;
 };
 
 // Throws a FileError that starts with "file:line: ".

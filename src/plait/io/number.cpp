@@ -2,6 +2,7 @@
 
 #include <fast_float/fast_float.h>
 
+#include <charconv>
 #include <cmath>
 
 namespace plait::io {
@@ -26,5 +27,12 @@ std::optional<float> parse_float(std::string_view text) {
 }
 
 std::optional<double> parse_double(std::string_view text) { return parse<double>(text); }
+
+std::optional<int64_t> parse_integer(std::string_view text) {
+  int64_t integer = 0;
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, integer);
+  return error == std::errc() && end == last ? std::optional(integer) : std::nullopt;
+}
 
 }  // namespace plait::io

@@ -28,6 +28,10 @@ constexpr std::string_view take_word(std::string_view& text) {
   return word;
 }
 
+// With A to Z in lower case, for names that are matched whatever their case.
+std::string ascii_lower(std::string_view text);
+bool is_ascii(std::string_view text);
+
 // The position of the first byte that is not UTF-8, or npos.
 size_t find_invalid_utf8(std::string_view text);
 

@@ -10,6 +10,7 @@ Value::Value(bool flag) : content_(flag) {}
 Value::Value(int64_t integer) : content_(integer) {}
 Value::Value(double number) : content_(number) {}
 Value::Value(std::string text) : content_(std::move(text)) {}
+Value::Value(Numeral numeral) : content_(std::move(numeral)) {}
 Value::Value(List list) : content_(std::move(list)) {}
 Value::Value(Table table) : content_(std::move(table)) {}
 

@@ -15,6 +15,10 @@ class Value {
   struct Member;
   using List = std::vector<Value>;
   using Table = std::list<Member>;  // in the document's order; adding a member moves no other
+  // A number as it was written, where a double would print it back otherwise.
+  struct Numeral {
+    std::string text;
+  };
 
   // NOLINTBEGIN(google-explicit-constructor)
   Value();
@@ -25,6 +29,7 @@ class Value {
   Value(std::string text);
   Value(std::string_view text) : Value(std::string(text)) {}
   Value(const char* text) : Value(std::string(text)) {}
+  Value(Numeral numeral);
   Value(List list);
   Value(Table table);
   // NOLINTEND(google-explicit-constructor)
@@ -42,7 +47,7 @@ class Value {
   }
 
   bool is_null() const { return as<std::monostate>() != nullptr; }
-  // Null unless the value is a T: bool, int64_t, double, std::string, List or Table.
+  // Null unless the value is a T: bool, int64_t, double, std::string, Numeral, List or Table.
   template <class T>
   const T* as() const {
     return std::get_if<T>(&content_);
@@ -64,7 +69,7 @@ class Value {
   void set_line(int64_t line) { line_ = line; }
 
  private:
-  std::variant<std::monostate, bool, int64_t, double, std::string, List, Table> content_;
+  std::variant<std::monostate, bool, int64_t, double, std::string, Numeral, List, Table> content_;
   int64_t line_ = 0;
 };
 

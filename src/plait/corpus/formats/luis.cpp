@@ -1,0 +1,84 @@
+// The export of a LUIS application, of any schema, and the lists of its batch tests.
+
+#include <algorithm>
+#include <utility>
+
+#include "plait/core/format.h"
+#include "plait/corpus/formats/formats.h"
+#include "plait/corpus/parts/values.h"
+#include "plait/io/json_items.h"
+#include "plait/io/text.h"
+
+namespace plait::corpus {
+namespace {
+
+using data::Glossary;
+using io::Value;
+
+class LuisReader final : public BasicReader {
+ public:
+  explicit LuisReader(Source& source) : BasicReader(source, Unit::utf16), items_(std::move(*source.input)) {}
+
+ private:
+  bool read(Record& record) override {
+    for (Value item; items_.next(item);) {
+      move_to(items_.line());
+      const std::string section = items_.keys().empty() ? "utterances" : items_.keys().back();
+      if (section == "utterances" || section == "LabeledTestSetUtterances") {
+        record = {read_utterance(item)};
+        return true;
+      }
+      read_definition(section, item);
+    }
+    return false;
+  }
+
+  data::LabelledSentence read_utterance(const Value& item) {
+    if (find_any(item, {"text"}) == nullptr) fail("the utterance lacks the key 'text'");
+    data::LabelledSentence sentence{.text = text_at(item, "text")};
+    if (const Value* intent = find_any(item, {"intent", "intentName"})) sentence.intent = text_of(*intent);
+    const std::span<const Value> labels = list_at(item, item.find("entityLabels") != nullptr ? "entityLabels" : "entities");
+    sentence.entities = entities_.read(labels, sentence.text, line());
+    keep_longest(*sentence.entities);
+    for (const Value& label : labels) {
+      for (size_t child = list_at(label, "children").size(); child > 0; --child) warn(kNestedEntity);
+    }
+    return sentence;
+  }
+
+  void read_definition(std::string_view section, const Value& item) {
+    const std::string name = text_at(item, "name");
+    if (section == "closedLists") {
+      for (const Value& list : list_at(item, "subLists")) {
+        add_entry(&Glossary::lookups, name, {text_at(list, "canonicalForm")});
+        add_entry(&Glossary::synonyms, text_at(list, "canonicalForm"), texts_at(list, "list"));
+      }
+    } else if (section == "regex_entities" || section == "regex_features") {
+      if (const Value* pattern = find_any(item, {"regexPattern", "pattern"})) add_entry(&Glossary::patterns, name, {text_of(*pattern)});
+    } else if (section == "phraselists" || section == "model_features") {
+      const std::string words = text_at(item, "words");
+      for (std::string_view rest = words; !rest.empty();) {
+        const size_t size = std::min(rest.find(','), rest.size());
+        if (size > 0) add_entry(&Glossary::lookups, name, {std::string(io::trimmed(rest.substr(0, size)))});
+        rest.remove_prefix(std::min(size + 1, rest.size()));
+      }
+    } else if (section == "patterns") {
+      warn("a template of LUIS is no example, and is not used");
+    }
+  }
+
+  io::JsonItems items_;
+};
+
+}  // namespace
+
+bool is_luis(const Head& head, const ReadOptions& /*options*/) {
+  const JsonOutline& json = head.json;
+  if (json.opening == "[{\"") return json.has(1, "startPos") || json.has(1, "startCharIndex");
+  return json.has(0, "luis_schema_version") || json.has(0, "closedLists") || json.has(0, "LabeledTestSetUtterances") ||
+         (json.has(0, "utterances") && json.has(2, "startPos"));
+}
+
+std::unique_ptr<Reader> open_luis(Source& source) { return std::make_unique<LuisReader>(source); }
+
+}  // namespace plait::corpus

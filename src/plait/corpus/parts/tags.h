@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "plait/corpus/parts/remarks.h"
+
+namespace plait::corpus {
+
+using TagSet = std::set<std::string, std::less<>>;
+
+// Whether it is "O", or could mark a part of a span in any spelling: "B-city", "b_city", "city-B" or "B".
+bool looks_like_span_tag(std::string_view tag);
+
+// How one file writes its span tags. A part of speech such as "N-S" looks like one, so only all of a file's
+// tags together can tell.
+class TagSpelling {
+ public:
+  // Changes no tag.
+  TagSpelling() = default;
+  // `names` are those of tags that are numbers.
+  explicit TagSpelling(const TagSet& tags, std::span<const std::string> names = {});
+
+  bool marks_spans() const { return place_ != Place::none; }
+  // Whether this could be one of the file's span tags.
+  bool fits(std::string_view tag) const;
+  // Writes the tag as in "B-city", with "I" for the middle of a span.
+  void respell(std::string& tag) const;
+  // Notes it if a tag of the sample was respelled.
+  void tell(Account& account) const;
+
+ private:
+  enum class Place : uint8_t { none, prefix, suffix, alone };
+
+  Place place_ = Place::none;
+  std::vector<std::string> names_;
+  std::string example_;
+};
+
+// The name of a label that is a number. `option` gave the names.
+const std::string& name_of(int64_t number, std::span<const std::string> names, std::string_view option);
+
+}  // namespace plait::corpus
