@@ -35,6 +35,11 @@ struct Fuzzer {
 constexpr std::array kFuzzers = {
     Fuzzer{"ctf", try_ctf},
     Fuzzer{"text", try_text},
+    Fuzzer{"table", try_table},
+    Fuzzer{"json", try_json},
+    Fuzzer{"yaml", try_yaml},
+    Fuzzer{"gzip", try_gzip},
+    Fuzzer{"records", try_records},
     Fuzzer{"matrix", try_matrix},
     Fuzzer{"vectors", try_vectors},
     Fuzzer{"model", try_model, model_seeds},

@@ -15,6 +15,11 @@ namespace plait::fuzz {
 // Each reads one input as the commands would, and checks what it got.
 void try_ctf(std::string_view input);
 void try_text(std::string_view input);
+void try_table(std::string_view input);
+void try_json(std::string_view input);
+void try_yaml(std::string_view input);
+void try_gzip(std::string_view input);
+void try_records(std::string_view input);
 void try_matrix(std::string_view input);
 void try_vectors(std::string_view input);
 // The inputs of these two are packed folders, and their seeds come from training.

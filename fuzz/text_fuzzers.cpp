@@ -174,6 +174,7 @@ void try_vectors(std::string_view input) {
   for (int32_t id = 0; id < all.words.size(); ++id) {
     if (is_wanted(all.words[id])) std::copy_n(&numbers[id * width], width, std::back_inserter(wanted));
   }
+  // Lines that are not wanted are hardly read, so their faults count for less.
   require(reads_some && some.values.to_vector<float>() == wanted);
 }
 

@@ -3,7 +3,6 @@
 
 #include <utility>
 
-#include "plait/io/columns.h"
 #include "plait/io/ctf.h"
 #include "plait/io/limits.h"
 #include "plait/io/line_reader.h"
@@ -41,6 +40,7 @@ Strings lines_of(const std::string& bytes) {
 TEST(LineReader, HidesByteOrderMarksAndLineEnds) {
   EXPECT_THAT(lines_of("\xEF\xBB\xBFone\r\n\nzwölf\n\xEF\xBB\xBFlast"),
               ElementsAre("one", "", "zwölf", "last"));
+  EXPECT_THAT(lines_of("one\r\rtwo\r"), ElementsAre("one", "", "two"));
   EXPECT_THAT(lines_of(""), ElementsAre());
 }
 
@@ -49,7 +49,7 @@ TEST(LineReader, NamesTheCauseOfTextThatItCannotRead) {
               FailsWith<FileError>("in.txt:2:", "UTF-8", "byte 4", "0xE9"));
   EXPECT_THAT([] { lines_of("o\0k\0a\0y\0s\0"s); }, FailsWith<FileError>("in.txt:1:", "UTF-8"));
   EXPECT_THAT([] { lines_of("\xED\xA0\x80"); }, FailsWith<FileError>("UTF-8"));
-  EXPECT_THAT([] { lines_of("one\rtwo\rthree\r"); }, FailsWith<FileError>("in.txt:1:", "carriage return"));
+  EXPECT_THAT([] { lines_of("one\rtwo\nthree\n"); }, FailsWith<FileError>("in.txt:1:", "carriage return"));
   EXPECT_THAT([] { LineReader("absent.txt"); }, FailsWith<FileError>("absent.txt", "No such file"));
 }
 
@@ -187,45 +187,6 @@ TEST_F(CntkFiles, GiveTheirListedErrors) {
   const Specs specs = {{"A", kDense, 1}, {"B", kSparse, 10}};
   EXPECT_THAT([&] { read_ctf(data("invalid_inputs.txt"), specs); },
               FailsWith("invalid_inputs.txt:2:", "index 11 is out of range"));
-}
-
-// Each sentence as "word/tag word/tag ".
-Strings sentences_of(const std::string& text, const std::vector<int64_t>& columns = {1, -1}) {
-  const data::Corpus corpus = read_columns(Scratch().write("in.txt", text), columns);
-  const data::Field& words = corpus.fields[0];
-  const data::Field& tags = corpus.fields[1];
-  Strings sentences(corpus.size());
-  for (int64_t s = 0; s < corpus.size(); ++s) {
-    for (int64_t i = 0; i < words.sequences.length(s); ++i) {
-      sentences[s] +=
-          words.vocabulary[words.sequences[s][i]] + "/" + tags.vocabulary[tags.sequences[s][i]] + " ";
-    }
-  }
-  return sentences;
-}
-
-TEST(Columns, AHashIsAToken) {
-  EXPECT_THAT(sentences_of("#tbt O\nOslo B-LOC\n# O\n"), ElementsAre("#tbt/O Oslo/B-LOC #/O "));
-}
-
-TEST(Columns, ReadsFilesAsTheyAreSaved) {
-  EXPECT_THAT(
-      sentences_of(
-          "\xEF\xBB\xBF\n-DOCSTART- -X- O\n\nto\tP\tO \r\n Oslo  N B-LOC\r\n\t\r\n\nLa Paz\tN\tB-LOC"),
-      ElementsAre("to/O Oslo/B-LOC ", "La Paz/B-LOC "));
-  EXPECT_THAT(sentences_of("Zu\u0308rich B-LOC"), ElementsAre("Z\u00FCrich/B-LOC "));
-  EXPECT_THAT(sentences_of("1 to P O", {2, -2}), ElementsAre("to/P "));
-}
-
-TEST(Columns, ErrorsNameTheFileTheLineAndTheCause) {
-  EXPECT_THAT([] { sentences_of("to O\nOslo\n"); }, FailsWith<FileError>("in.txt:2:", "expected 2 columns"));
-  EXPECT_THAT([] { sentences_of("to O\nLa Paz B-LOC\n"); }, FailsWith<FileError>("in.txt:2:", "found 3"));
-  EXPECT_THAT([] { sentences_of("\"to\"\t\"O\"\n"); }, FailsWith<FileError>("in.txt:1:", "quotes"));
-  EXPECT_THAT([] { sentences_of("to,O\n"); }, FailsWith<FileError>("in.txt:1:", "tabs or spaces"));
-  EXPECT_THAT([] { sentences_of("to O\n", {1, 3}); }, FailsWith<FileError>("no column 3"));
-  EXPECT_THAT([] { sentences_of("to O\n", {2, -1}); }, FailsWith<FileError>("read twice"));
-  EXPECT_THAT([] { sentences_of(repeated("a O\n", kMaxSequenceLength + 1)); },
-              FailsWith("in.txt:100001:", "limit"));
 }
 
 TEST(WordList, NamesIdsByLineAndRefusesWhatWouldShiftThem) {

@@ -1,5 +1,6 @@
 #include "plait/io/word_vectors.h"
 
+#include "corpus/reading.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/tensors.h"
@@ -31,6 +32,25 @@ TEST(WordVectors, KeepsTheFirstVectorOfEachWantedWord) {
   EXPECT_EQ(vectors.listed, 4);
   EXPECT_EQ(vectors.repeated, 1);
   EXPECT_EQ(read("a 1 2", [](auto) { return false; }).values.shape(), (Shape{0, 2}));
+}
+
+TEST(WordVectors, AFewBadLinesAreSkippedAndCounted) {
+  const WordVectors vectors = read(gzipped("caf\xE9 1 2\na 3 4\nb 5 6\n 7 8\nc nan 1\nd 9 10\ne 11 12\n"));
+  EXPECT_THAT(vectors.words.names(), ElementsAre("a", "b", "d", "e"));
+  EXPECT_TRUE(Near(vectors.values, {3, 4, 5, 6, 9, 10, 11, 12}));
+  EXPECT_EQ(vectors.skipped, 3);
+  EXPECT_THAT([] { read("a 0,5 1\nb 0,5 1\n", [](auto) { return false; }); },
+              FailsWith("vectors.txt:1:", "'0,5'"));
+}
+
+TEST(WordVectors, AFileThatIsCutShortLoads) {
+  for (const auto& [text, skipped, missing] :
+       {std::tuple{"9 2\na 1 2\n", 0, 8}, {"9 2\na 1 2\nb 3 0.4", 1, 7}, {"a 1 2\nb 3", 1, 0}}) {
+    const WordVectors vectors = read(text);
+    EXPECT_THAT(vectors.words.names(), ElementsAre("a"));
+    EXPECT_EQ(vectors.skipped, skipped);
+    EXPECT_EQ(vectors.missing, missing);
+  }
 }
 
 TEST(WordVectors, ABrokenFileNamesTheLineAndTheCause) {

@@ -31,14 +31,16 @@ struct Format {
 bool is_ctf(const Head& head, const ReadOptions& /*options*/) {
   const std::vector<std::string_view> lines = head.lines(1);
   if (head.extension == ".ctf" || lines.empty()) return head.extension == ".ctf";
-  std::string_view rest = lines[0].substr(std::min(lines[0].find_first_not_of("0123456789 \t"), lines[0].size()));
+  std::string_view rest =
+      lines[0].substr(std::min(lines[0].find_first_not_of("0123456789 \t"), lines[0].size()));
   const std::string_view stream = io::take_word(rest);
   const std::string_view value = io::take_word(rest);
   return stream.size() > 1 && stream.front() == '|' && value.ends_with(":1");
 }
 
 std::unique_ptr<Reader> open_ctf(Source& source) {
-  fail<FileError>("{}: this is CNTK Text Format, which holds ids and no text; pass --format ctf", source.head.path.string());
+  fail<FileError>("{}: this is CNTK Text Format, which holds ids and no text; pass --format ctf",
+                  source.head.path.string());
 }
 
 // A file has the first format that claims it.
@@ -100,8 +102,10 @@ bool is_gzip(const fs::path& path) {
 void check_fields(const ReadOptions& options) {
   const io::Names roles = {"text", "tags", "entities", "intent", "list"};
   for (const auto& [role, field] : options.fields) {
-    if (std::ranges::find(roles, role) == roles.end()) fail("--fields: {}", io::unknown_name("field", role, roles));
-    if (field.empty() || (role == "text" && field == kNoField)) fail("--fields: expected a key or a column for {}", io::in_quotes(role));
+    if (std::ranges::find(roles, role) == roles.end())
+      fail("--fields: {}", io::unknown_name("field", role, roles));
+    if (field.empty() || (role == "text" && field == kNoField))
+      fail("--fields: expected a key or a column for {}", io::in_quotes(role));
   }
 }
 
@@ -115,13 +119,15 @@ std::vector<std::string> format_names() {
 }
 
 std::string format_of(const fs::path& path, const ReadOptions& options) {
-  return std::string((options.format.empty() ? choose_format(look_at(path), options) : format_named(options.format)).name);
+  return std::string(
+      (options.format.empty() ? choose_format(look_at(path), options) : format_named(options.format)).name);
 }
 
 bool can_seek(const fs::path& path, const ReadOptions& options) {
   const Head head = look_at(path);
   const Format& format = choose_format(head, options);
-  if (format.body == Body::document || (format.body == Body::json_records && !is_json_lines(head))) return false;
+  if (format.body == Body::document || (format.body == Body::json_records && !is_json_lines(head)))
+    return false;
   const std::vector<fs::path> files = head.is_folder ? files_of_folder(path) : std::vector{path};
   return std::ranges::none_of(files, [](const fs::path& file) {
     std::error_code error;
@@ -135,13 +141,17 @@ int64_t size_in_bytes(const fs::path& path, const ReadOptions& /*options*/) {
   return error ? 0 : static_cast<int64_t>(size);
 }
 
-std::unique_ptr<Reader> open(const fs::path& path, const ReadOptions& options, const RecipeColumns& columns, const io::Bookmark& start) {
+std::unique_ptr<Reader> open(const fs::path& path, const ReadOptions& options, const RecipeColumns& columns,
+                             const io::Bookmark& start) {
   check_fields(options);
   Source source{.head = Head(path), .options = options, .columns = columns, .start = start};
   if (!source.head.is_folder) source.input.emplace(path, start.place.bytes);
   if (source.input && start.format.empty()) source.head = head_of(path, *source.input);
-  const Format& format = start.format.empty() ? choose_format(source.head, options) : format_named(start.format);
-  if (source.head.is_folder && !format.reads_folders) fail<FileError>("{}: this is a folder, and the format {} is one file", path.string(), io::in_quotes(format.name));
+  const Format& format =
+      start.format.empty() ? choose_format(source.head, options) : format_named(start.format);
+  if (source.head.is_folder && !format.reads_folders)
+    fail<FileError>("{}: this is a folder, and the format {} is one file", path.string(),
+                    io::in_quotes(format.name));
   source.format = format.name;
   std::unique_ptr<Reader> reader = format.open(source);
   Record passed;

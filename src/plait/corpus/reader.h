@@ -19,8 +19,9 @@ namespace plait::corpus {
 struct ReadOptions {
   std::string format;                         // --format
   std::map<std::string, std::string> fields;  // --fields: "text", "tags", "entities" or "intent" to a key, a
-                                              // column's name or number (from 1, or -1), or "none"; and "list" to the key of one list in a JSON document
-  std::string offsets;                        // --offsets: "code-points", "utf-16" or "utf-8"
+                                              // column's name or number (from 1, or -1), or "none"; and
+                                              // "list" to the key of one list in a JSON document
+  std::string offsets;                        // --offsets: "code-points", "utf-16", "utf-8" or "nfc"
   std::vector<std::string> tag_names;         // --tag-names: of tags that are numbers
   std::vector<std::string> intent_names;      // --intent-names
 };
@@ -78,6 +79,7 @@ int64_t size_in_bytes(const std::filesystem::path& path, const ReadOptions& opti
 std::unique_ptr<Reader> open(const std::filesystem::path& path, const ReadOptions& options,
                              const RecipeColumns& columns = {}, const io::Bookmark& start = {});
 // An object of JSON Lines that a program hands over. `where` names it in errors.
-data::LabelledSentence parse_sentence(std::string_view json, const std::string& where, const ReadOptions& options = {});
+data::LabelledSentence parse_sentence(std::string_view json, const std::string& where,
+                                      const ReadOptions& options = {});
 
 }  // namespace plait::corpus

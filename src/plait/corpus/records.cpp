@@ -18,7 +18,8 @@ namespace plait::corpus {
 
 class TextReader::Format {
  public:
-  Format(io::File file, std::string field) : field_(std::move(field)), name_(file.name()), input_(std::move(file)) {}
+  Format(io::File file, std::string field)
+      : field_(std::move(field)), name_(file.name()), input_(std::move(file)) {}
   virtual ~Format() = default;
 
   bool next(TextRecord& record) {
@@ -64,11 +65,15 @@ using io::Value;
 
 // The place of the name that most surely is the text's.
 std::optional<size_t> find_text(std::span<const std::string> names) {
-  const auto rank_of = [](const std::string& name) { return name == "text" ? -1 : static_cast<int>(meaning_of(name).text); };
+  const auto rank_of = [](const std::string& name) {
+    return name == "text" ? -1 : static_cast<int>(meaning_of(name).text);
+  };
   const auto best = std::ranges::min_element(names, {}, rank_of);
   if (best == names.end() || meaning_of(*best).text == Rank::none) return std::nullopt;
   const auto rival = std::ranges::find(best + 1, names.end(), rank_of(*best), rank_of);
-  if (rival != names.end()) fail("both {} and {} could hold the text; pass --fields text={}", in_quotes(*best), in_quotes(*rival), io::printable(*best));
+  if (rival != names.end())
+    fail("both {} and {} could hold the text; pass --fields text={}", in_quotes(*best), in_quotes(*rival),
+         io::printable(*best));
   return best - names.begin();
 }
 
@@ -118,12 +123,16 @@ class JsonLines final : public TextReader::Format {
 
   void parse(std::string_view line, TextRecord& record) const {
     Value object = io::parse_json(line, "", io::kMaxValuesOnALine, io::JsonNumbers::as_written);
-    if (object.as<std::string>() != nullptr) object = Value::Table{{field_.empty() ? "text" : field_, object}};
+    if (object.as<std::string>() != nullptr)
+      object = Value::Table{{field_.empty() ? "text" : field_, object}};
     if (object.as<Value::Table>() == nullptr) fail("expected an object on each line, with the key 'text'");
     const std::string key = field_.empty() ? key_of_text(object) : field_;
     Value* text = object.find(key);
-    if (text == nullptr) fail("the record lacks the key {}{}", in_quotes(key), field_.empty() ? "; --fields text=KEY names another" : "");
-    if (text->as<std::string>() == nullptr) fail("{} must be some text in quotes, got {}", in_quotes(key), in_quotes(io::to_json(*text)));
+    if (text == nullptr)
+      fail("the record lacks the key {}{}", in_quotes(key),
+           field_.empty() ? "; --fields text=KEY names another" : "");
+    if (text->as<std::string>() == nullptr)
+      fail("{} must be some text in quotes, got {}", in_quotes(key), in_quotes(io::to_json(*text)));
     record.text = std::move(*text->as<std::string>());
     object.erase(key);
     record.others = std::move(object);
@@ -147,7 +156,8 @@ class JsonLines final : public TextReader::Format {
 
 class Table final : public TextReader::Format {
  public:
-  Table(io::File file, std::string field, char separator) : Format(std::move(file), std::move(field)), separator_(separator) {}
+  Table(io::File file, std::string field, char separator)
+      : Format(std::move(file), std::move(field)), separator_(separator) {}
 
  private:
   void prepare(const Head& head) override {
@@ -180,7 +190,8 @@ class Table final : public TextReader::Format {
     if (!rows_->problem().empty()) {
       record.error = rows_->problem();
     } else if (cells.size() < keys_.size()) {
-      record.error = formatted("expected {}, but found {}", io::counted(std::ssize(keys_), "cell"), cells.size());
+      record.error =
+          formatted("expected {}, but found {}", io::counted(std::ssize(keys_), "cell"), cells.size());
     } else {
       record.text = cells[text_];
       Value::Table others;

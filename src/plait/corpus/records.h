@@ -14,9 +14,9 @@ namespace plait::corpus {
 
 struct TextRecord {
   std::string text;
-  std::optional<io::Value> others;  // the other fields, unchanged; none in "lines". A cell is text, and a JSON
-                                    // number that is no int64_t is a Value::Numeral.
-  int64_t line = 0;                 // where it starts
+  std::optional<io::Value> others;   // the other fields, unchanged; none in "lines". A cell is text, and a
+                                     // JSON number that is no int64_t is a Value::Numeral.
+  int64_t line = 0;                  // where it starts
   std::optional<std::string> error;  // why it cannot be read, without the file and the line
 };
 

@@ -20,7 +20,9 @@ struct Entity {
   friend bool operator==(const Entity&, const Entity&) = default;
   // It unpacks as [start, end, label].
   template <size_t Place>
-  const auto& get() const { return std::get<Place>(std::tie(start, end, label)); }
+  const auto& get() const {
+    return std::get<Place>(std::tie(start, end, label));
+  }
 };
 
 // What a corpus says of its entities apart from any sentence.
@@ -54,4 +56,5 @@ struct LabelledSentence {
 template <>
 struct std::tuple_size<plait::data::Entity> : std::integral_constant<size_t, 3> {};
 template <size_t Place>
-struct std::tuple_element<Place, plait::data::Entity> : std::tuple_element<Place, std::tuple<int64_t, int64_t, std::string>> {};
+struct std::tuple_element<Place, plait::data::Entity>
+    : std::tuple_element<Place, std::tuple<int64_t, int64_t, std::string>> {};

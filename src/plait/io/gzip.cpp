@@ -54,8 +54,9 @@ size_t Gunzip::read_some(File& file, std::span<char> buffer) {
   const size_t count = room - stream_->avail_out;
   bytes_out_ += static_cast<int64_t>(count);
   if (bytes_out_ > std::max(kGzipBytesOfAnyRatio, kMaxGzipRatio * bytes_in_)) {
-    fail<FileError>("{}: it unpacks to more than the limit of {} times its size; if it is sound, gunzip it first",
-                    file.name(), kMaxGzipRatio);
+    fail<FileError>(
+        "{}: it unpacks to more than the limit of {} times its size; if it is sound, gunzip it first",
+        file.name(), kMaxGzipRatio);
   }
   return count;
 }

@@ -17,7 +17,8 @@ using Json = nlohmann::json;
 
 class Builder final : public nlohmann::json_sax<Json> {
  public:
-  Builder(std::string_view file, int64_t most_values, JsonNumbers numbers) : file_(file), most_values_(most_values), as_written_(numbers == JsonNumbers::as_written) {}
+  Builder(std::string_view file, int64_t most_values, JsonNumbers numbers)
+      : file_(file), most_values_(most_values), as_written_(numbers == JsonNumbers::as_written) {}
 
   Value take() { return std::move(root_); }
 

@@ -16,7 +16,8 @@ bool is_space(char c) { return is_blank(c) || c == '\n' || c == '\r'; }
 
 }  // namespace
 
-JsonItems::JsonItems(Input input, TopObjects top_objects) : input_(std::move(input)), top_objects_(top_objects) {}
+JsonItems::JsonItems(Input input, TopObjects top_objects)
+    : input_(std::move(input)), top_objects_(top_objects) {}
 
 bool JsonItems::next(Value& item) {
   while (true) {
@@ -80,6 +81,7 @@ void JsonItems::enter_or_pass() {
     reject_line(name(), line_, formatted("nested deeper than the limit of {} levels", kMaxNesting));
   input_.take(1);
   in_list_ = opening == '[';
+  if (!keys_.empty()) items_ = 0;
   if (!in_list_) keys_.emplace_back();
   is_first_ = true;
 }
@@ -90,7 +92,8 @@ size_t JsonItems::measure_value() {
   bool in_text = false;
   size_t size = 0;
   do {
-    for (const std::string_view bytes = input_.unread().substr(0, kMaxLineBytes + 1); size < bytes.size(); ++size) {
+    for (const std::string_view bytes = input_.unread().substr(0, kMaxLineBytes + 1); size < bytes.size();
+         ++size) {
       const char c = bytes[size];
       if (in_text) {
         if (c == '\\') ++size;
@@ -107,8 +110,9 @@ size_t JsonItems::measure_value() {
       }
     }
     if (size > kMaxLineBytes) {
-      reject_line(name(), line_,
-                  formatted("the item that starts here is longer than the limit of {} MiB", kMaxLineBytes >> 20));
+      reject_line(
+          name(), line_,
+          formatted("the item that starts here is longer than the limit of {} MiB", kMaxLineBytes >> 20));
     }
   } while (input_.read_more());
   return input_.unread().size();

@@ -25,7 +25,7 @@ class JsonItems {
   int64_t position() const { return input_.position(); }
   // The keys that lead to the last item's list.
   const std::vector<std::string>& keys() const { return keys_; }
-  // Where the last item starts, or its number while the file has had only one line.
+  // Where the last item starts, or its number in its list while the file has had only one line.
   int64_t line() const { return item_line_; }
 
  private:

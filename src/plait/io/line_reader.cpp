@@ -11,6 +11,8 @@
 namespace plait::io {
 namespace {
 
+// A file has CR line ends if this many first bytes hold one, and no LF.
+constexpr size_t kBytesToJudge = size_t{64} << 10;
 constexpr size_t kNone = std::string_view::npos;
 
 // Whether the line is ASCII with no NUL or CR. It tests eight bytes at once, as nearly all lines pass.
@@ -66,12 +68,7 @@ bool LineReader::next(std::string_view& line) {
 bool LineReader::next(std::string_view& line, std::string& problem) {
   problem.clear();
   if (in_long_line_) pass_long_line();
-  size_t size = input_.unread().find('\n');
-  while (size == kNone && std::ssize(input_.unread()) <= kMaxLineBytes) {
-    const size_t searched = input_.unread().size();
-    if (!input_.read_more()) break;
-    size = input_.unread().find('\n', searched);
-  }
+  const size_t size = find_line_end();
   if (input_.unread().empty()) return false;
   line = input_.unread().substr(0, size);
   had_line_end_ = size != kNone;
@@ -108,6 +105,25 @@ void LineReader::rewind() {
 }
 
 void LineReader::reject(std::string_view problem) const { reject_line(name(), line_number_, problem); }
+
+size_t LineReader::find_line_end() {
+  const auto find = [&](size_t from) {
+    return ends_at_cr_ == true ? input_.unread().find_first_of("\r\n", from)
+                               : input_.unread().find('\n', from);
+  };
+  size_t end = find(0);
+  for (bool has_more = true; end == kNone && has_more && std::ssize(input_.unread()) <= kMaxLineBytes;) {
+    const size_t searched = input_.unread().size();
+    has_more = input_.read_more();
+    end = find(searched);
+    if (end == kNone && !ends_at_cr_ && (!has_more || input_.unread().size() >= kBytesToJudge)) {
+      ends_at_cr_ = input_.unread().find('\r') != kNone;
+      end = find(0);
+    }
+  }
+  if (!ends_at_cr_) ends_at_cr_ = false;
+  return end;
+}
 
 void LineReader::pass_long_line() {
   in_long_line_ = false;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,12 +52,14 @@ class LineReader {
   [[noreturn]] void reject(std::string_view problem) const;
 
  private:
+  size_t find_line_end();
   void pass_long_line();
 
   Input input_;
   int64_t line_number_ = 0;
   bool had_line_end_ = true;
   bool in_long_line_ = false;
+  std::optional<bool> ends_at_cr_;  // as in files of the old Mac OS, which Excel still offers
   std::vector<int64_t> held_lines_;
 };
 

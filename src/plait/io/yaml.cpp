@@ -142,7 +142,8 @@ class Builder {
     const auto& scalar = event_->data.scalar;
     const std::string_view text(reinterpret_cast<const char*>(scalar.value), scalar.length);
     spend({.bytes = std::ssize(text)});
-    const bool is_null = scalar.style == YAML_PLAIN_SCALAR_STYLE && (text.empty() || text == "~" || text == "null");
+    const bool is_null =
+        scalar.style == YAML_PLAIN_SCALAR_STYLE && (text.empty() || text == "~" || text == "null");
     return is_null ? Value() : Value(text);
   }
 

@@ -29,16 +29,20 @@ using SyntaxPointer = std::shared_ptr<const Syntax>;
 // Each of these stops at one cell past the limit.
 void split_at_blanks(std::string_view line, Cells& cells) {
   cells.clear();
-  for (std::string_view cell = io::take_word(line); !cell.empty() && std::ssize(cells) <= io::kMaxCells; cell = io::take_word(line))
+  for (std::string_view cell = io::take_word(line); !cell.empty() && std::ssize(cells) <= io::kMaxCells;
+       cell = io::take_word(line))
     cells.push_back(cell);
 }
 
 void split_at_tabs(std::string_view line, Cells& cells) {
   cells.clear();
-  for (size_t start = 0, end = 0; end < line.size() && std::ssize(cells) <= io::kMaxCells; start = end + 1) {
-    end = std::min(line.find('\t', start), line.size());
-    cells.push_back(io::trimmed(line.substr(start, end - start)));
+  size_t start = 0;
+  for (size_t end = 0; end < line.size() && std::ssize(cells) < io::kMaxCells; ++end) {
+    if (line[end] != '\t') continue;
+    cells.push_back(io::trimmed({line.data() + start, end - start}));
+    start = end + 1;
   }
+  cells.push_back(io::trimmed({line.data() + start, line.size() - start}));
 }
 
 void split_at_runs_of_tabs(std::string_view line, Cells& cells) {
@@ -52,20 +56,17 @@ bool is_gap(std::string_view trimmed_line) {
 
 // Between tabs a token may hold a space, and a cell may be empty.
 bool split(std::string_view line, const Syntax& syntax, Cells& cells) {
-  split_at_blanks(line, cells);
-  if (cells.size() == syntax.width && (!syntax.has_tabs || line.find(' ') == std::string_view::npos)) return true;
-  const bool fits_blanks = cells.size() == syntax.width;
-  split_at_tabs(line, cells);
-  if (cells.size() == syntax.width) return true;
-  if (fits_blanks) {
-    split_at_blanks(line, cells);
+  const auto fits = [&](const auto& cut) {
+    cut(line, cells);
+    return cells.size() == syntax.width;
+  };
+  if ((syntax.has_tabs && fits(split_at_tabs)) || fits(split_at_blanks) || fits(split_at_tabs) ||
+      fits(split_at_runs_of_tabs))
     return true;
-  }
-  split_at_runs_of_tabs(line, cells);
-  if (cells.size() == syntax.width) return true;
   // The token is a space.
   split_at_blanks(line, cells);
-  if (cells.size() + 1 != syntax.width || !line.starts_with(' ') || !looks_like_span_tag(cells.back())) return false;
+  if (cells.size() + 1 != syntax.width || !line.starts_with(' ') || !looks_like_span_tag(cells.back()))
+    return false;
   cells.emplace(cells.begin());
   return true;
 }
@@ -78,7 +79,8 @@ void find_width(const std::vector<std::string>& lines, Syntax& syntax) {
   };
   split_at_blanks(lines[0], cells);
   size_t best_width = syntax.width = cells.size();
-  if (std::ssize(cells) > io::kMaxCells) fail("the line has more than the limit of {}", io::counted(io::kMaxCells, "column"));
+  if (std::ssize(cells) > io::kMaxCells)
+    fail("the line has more than the limit of {}", io::counted(io::kMaxCells, "column"));
   syntax.has_tabs = lines[0].find('\t') != std::string::npos;
   int64_t most = count_fitting();
   for (const auto cut : {split_at_runs_of_tabs, split_at_tabs}) {
@@ -100,7 +102,8 @@ class ColumnsReader final : public TokenReader {
     }
     located([&] {
       find_syntax();
-      set_layout(find_token_layout(take_sample(syntax_->width), syntax_->header, options_, source.columns.columns));
+      set_layout(
+          find_token_layout(take_sample(syntax_->width), syntax_->header, options_, source.columns.columns));
     });
   }
 
@@ -110,7 +113,8 @@ class ColumnsReader final : public TokenReader {
     std::vector<std::string> lines, marked;
     int64_t first_marked = 0;
     lines_.hold();
-    for (std::string_view line; lines.size() < kLinesForSyntax && lines_.place().bytes < TokenSample::kBytes && lines_.next(line);) {
+    for (std::string_view line;
+         lines.size() < kLinesForSyntax && lines_.place().bytes < TokenSample::kBytes && lines_.next(line);) {
       if (is_gap(io::trimmed(line))) continue;
       const bool has_mark = io::trimmed(line).starts_with('#');
       if (line.starts_with(kPlusHeader) && lines.empty()) {
@@ -144,10 +148,15 @@ class ColumnsReader final : public TokenReader {
     if (syntax.header.size() != syntax.width) syntax.header.clear();
     if (rows.empty() || !syntax.header.empty()) return;
     if (names_token_columns(rows[0], std::span(rows).subspan(1), options_)) syntax.header = rows[0];
-    const auto is_quoted = [](const std::string& cell) { return cell.size() > 2 && cell.front() == '"' && cell.back() == '"'; };
+    const auto is_quoted = [](const std::string& cell) {
+      return cell.size() > 2 && cell.front() == '"' && cell.back() == '"';
+    };
     if (std::ranges::all_of(rows[0], is_quoted))
-      fail("every column is in quotes, which would count as text; pass --format tsv, or save the file without them");
-    if (rows[0].front().starts_with("{\"") && rows[0].back().ends_with('}')) fail("this looks like JSON Lines; pass --format jsonl");
+      fail(
+          "every column is in quotes, which would count as text; pass --format tsv, or save the file without "
+          "them");
+    if (rows[0].front().starts_with("{\"") && rows[0].back().ends_with('}'))
+      fail("this looks like JSON Lines; pass --format jsonl");
   }
 
   Row next_row() override {
@@ -161,18 +170,20 @@ class ColumnsReader final : public TokenReader {
     if (fits) return repeats_header(cells_, syntax_->header) ? Row::gap : Row::token;
     // The sample passes over it, so that faults are told in their order.
     if (!has_layout()) return Row::comment;
-    lines_.reject(formatted("expected {} columns, as on line {}, but found {} in {}", syntax_->width, syntax_->width_line,
-                            cells_.size(), io::in_quotes(line)));
+    lines_.reject(formatted("expected {} columns, as on line {}, but found {} in {}", syntax_->width,
+                            syntax_->width_line, cells_.size(), io::in_quotes(line)));
   }
 
   // A hashtag is a token, and so is "#" before a tag.
   bool is_comment(bool fits) const {
+    if (comment_.starts_with("#intent:")) return true;
     const bool stands_alone = comment_.size() == 1 || io::is_blank(comment_[1]) || comment_[1] == '#';
     if (!has_layout()) return !fits || (stands_alone && row_line_ != syntax_->width_line);
     if (layout().row_number == 0) return true;
     if (!fits) return is_between_sentences() || (stands_alone && comment_.size() > 1);
     if (!is_between_sentences() || !stands_alone) return false;
-    const bool expects_span_tag = layout().tags && layout().spelling.marks_spans() && options_.tag_names.empty();
+    const bool expects_span_tag =
+        layout().tags && layout().spelling.marks_spans() && options_.tag_names.empty();
     return is_setting() || (expects_span_tag && !layout().spelling.fits(cells_[*layout().tags]));
   }
 

@@ -27,7 +27,8 @@ void split(std::string_view line, std::vector<std::string_view>& cells) {
 }
 
 bool is_range_or_node(std::string_view id) {
-  return id.find_first_not_of("0123456789-.") == std::string_view::npos && id.find_first_of("-.") != std::string_view::npos;
+  return id.find_first_not_of("0123456789-.") == std::string_view::npos &&
+         id.find_first_of("-.") != std::string_view::npos;
 }
 
 class ConlluReader final : public TokenReader {
@@ -68,12 +69,13 @@ class ConlluReader final : public TokenReader {
       if (comment_.starts_with('#')) return Row::comment;
       split(comment_, cells_);
       if (cells_.size() != kWidth) {
-        lines_.reject(formatted("expected the {} columns of CoNLL-U, with '_' for an empty one, but found {}", kWidth,
-                                cells_.size() > kWidth ? "more" : std::to_string(cells_.size())));
+        lines_.reject(formatted("expected the {} columns of CoNLL-U, with '_' for an empty one, but found {}",
+                                kWidth, cells_.size() > kWidth ? "more" : std::to_string(cells_.size())));
       }
       if (is_range_or_node(cells_[0])) continue;
       if (io::parse_integer(cells_[0]) != ++words_) {
-        lines_.reject(formatted("expected the id {}, got {}; a blank line ends a sentence", words_, io::in_quotes(cells_[0])));
+        lines_.reject(formatted("expected the id {}, got {}; a blank line ends a sentence", words_,
+                                io::in_quotes(cells_[0])));
       }
       return Row::token;
     }
@@ -97,7 +99,9 @@ bool is_conllu(const Head& head, const ReadOptions& /*options*/) {
     if (line.starts_with('#') || head.extension == ".conllu") continue;
     split(line, cells);
     if (cells.size() != kWidth || looks_like_span_tag(cells.back())) return false;
-    if (!is_range_or_node(cells[0]) && !(io::parse_integer(cells[0]) && (cells[kHead] == "_" || io::parse_integer(cells[kHead])))) return false;
+    if (!is_range_or_node(cells[0]) &&
+        !(io::parse_integer(cells[0]) && (cells[kHead] == "_" || io::parse_integer(cells[kHead]))))
+      return false;
     has_words = true;
   }
   return has_words || head.extension == ".conllu";

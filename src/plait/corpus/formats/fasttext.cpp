@@ -5,7 +5,6 @@
 
 #include "plait/corpus/formats/formats.h"
 #include "plait/corpus/parts/tags.h"
-#include "plait/io/number.h"
 #include "plait/io/text.h"
 
 namespace plait::corpus {
@@ -25,7 +24,8 @@ class FastTextReader final : public BasicReader {
       std::string text, intents;
       for (std::string_view word = io::take_word(line); !word.empty(); word = io::take_word(line)) {
         if (word.starts_with(kPrefix) && word.size() > kPrefix.size()) {
-          intents.append(intents.empty() ? "" : "#").append(name_for(word.substr(kPrefix.size())));
+          intents.append(intents.empty() ? "" : "#")
+              .append(intent_named(word.substr(kPrefix.size()), options_.intent_names));
         } else {
           text.append(text.empty() ? "" : " ").append(word);
         }
@@ -38,11 +38,6 @@ class FastTextReader final : public BasicReader {
       return true;
     }
     return false;
-  }
-
-  std::string_view name_for(std::string_view label) const {
-    const std::optional<int64_t> number = options_.intent_names.empty() ? std::nullopt : io::parse_integer(label);
-    return number ? name_of(*number, options_.intent_names, "--intent-names") : label;
   }
 
   void mark(io::Bookmark& bookmark) const override {
@@ -66,7 +61,8 @@ bool has_label(std::string_view line) {
 bool is_fasttext(const Head& head, const ReadOptions& /*options*/) {
   constexpr size_t kLines = 20;
   const std::vector<std::string_view> lines = head.lines(kLines);
-  return lines.empty() ? head.text().starts_with(kPrefix) : 2 * std::ranges::count_if(lines, has_label) >= std::ssize(lines);
+  return lines.empty() ? head.text().starts_with(kPrefix)
+                       : 2 * std::ranges::count_if(lines, has_label) >= std::ssize(lines);
 }
 
 std::unique_ptr<Reader> open_fasttext(Source& source) { return std::make_unique<FastTextReader>(source); }

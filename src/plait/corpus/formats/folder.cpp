@@ -9,7 +9,6 @@
 #include "plait/corpus/parts/names.h"
 #include "plait/corpus/parts/tags.h"
 #include "plait/corpus/parts/values.h"
-#include "plait/io/number.h"
 #include "plait/io/text.h"
 
 namespace plait::corpus {
@@ -27,7 +26,8 @@ bool is_there(const fs::path& path) {
 }
 
 fs::path file_in(const fs::path& folder, const std::string& name) {
-  return is_there(folder / name) || !is_there(folder / (name + ".gz")) ? folder / name : folder / (name + ".gz");
+  return is_there(folder / name) || !is_there(folder / (name + ".gz")) ? folder / name
+                                                                       : folder / (name + ".gz");
 }
 
 // The lines of a file, without the blank ones at either end.
@@ -60,8 +60,8 @@ class LabelFile {
     const Extent own = extent_of(path_);
     place_ = own.start;
     if (own.lines == tokens.lines) return;
-    fail<FileError>("{}: expected {}, as in {}, but found {}", path_.string(), io::counted(tokens.lines, "line"), tokens_name,
-                    io::with_commas(own.lines));
+    fail<FileError>("{}: expected {}, as in {}, but found {}", path_.string(),
+                    io::counted(tokens.lines, "line"), tokens_name, io::with_commas(own.lines));
   }
 
   TagSet first_words() const {
@@ -69,7 +69,8 @@ class LabelFile {
     if (!exists_) return words;
     io::LineReader reader(path_);
     for (std::string_view line; reader.line_number() < kSampleLines && reader.next(line);) {
-      for (std::string_view word = io::take_word(line); !word.empty() && words.size() < kMostSampledTags; word = io::take_word(line)) {
+      for (std::string_view word = io::take_word(line); !word.empty() && words.size() < kMostSampledTags;
+           word = io::take_word(line)) {
         if (!words.contains(word)) words.emplace(word);
       }
     }
@@ -84,7 +85,8 @@ class LabelFile {
     line = reader_->next(line) ? io::trimmed(line) : "";
     place_ = reader_->place();
     if (line.empty() != blank)
-      reader_->reject(formatted("only one of this line and line {} of {} is blank", tokens.line_number(), tokens.name()));
+      reader_->reject(
+          formatted("only one of this line and line {} of {} is blank", tokens.line_number(), tokens.name()));
     return line;
   }
 
@@ -99,8 +101,10 @@ class FolderReader final : public BasicReader {
  public:
   explicit FolderReader(const Source& source)
       : BasicReader(source),
-        tags_(file_in(source.head.path, "seq.out"), source.start.tags, field_of(options_, "tags") != kNoField),
-        intents_(file_in(source.head.path, "label"), source.start.intents, field_of(options_, "intent") != kNoField) {
+        tags_(file_in(source.head.path, "seq.out"), source.start.tags,
+              field_of(options_, "tags") != kNoField),
+        intents_(file_in(source.head.path, "label"), source.start.intents,
+                 field_of(options_, "intent") != kNoField) {
     move_to_file(tokens_file_of(source.head.path).string());
     io::Place start = source.start.place;
     if (const auto* known = std::any_cast<SpellingPointer>(&source.start.layout)) {
@@ -112,7 +116,8 @@ class FolderReader final : public BasicReader {
       for (LabelFile* labels : {&tags_, &intents_}) labels->find_start(extent, file());
       spelling_ = std::make_shared<TagSpelling>(tags_.first_words(), options_.tag_names);
     }
-    if (!tags_.exists() && !intents_.exists()) fail<FileError>("{}: expected seq.out or label beside it", file());
+    if (!tags_.exists() && !intents_.exists())
+      fail<FileError>("{}: expected seq.out or label beside it", file());
     tokens_.emplace(fs::path(file()), start);
     Account account;
     spelling_->tell(account);
@@ -129,14 +134,14 @@ class FolderReader final : public BasicReader {
       if (blank) continue;
       move_to(tokens_->line_number());
       record.more.clear();
-      sentence = {.tokens = std::move(sentence.tokens), .tags = tags_.exists() ? std::move(sentence.tags) : std::nullopt};
+      sentence = {.tokens = std::move(sentence.tokens),
+                  .tags = tags_.exists() ? std::move(sentence.tags) : std::nullopt};
       split_words(line, sentence.tokens);
       if (tags_.exists()) {
         split_words(tags, sentence.tags ? *sentence.tags : sentence.tags.emplace());
         for (std::string& tag : *sentence.tags) spelling_->respell(tag);
       }
-      const std::optional<int64_t> number = options_.intent_names.empty() ? std::nullopt : io::parse_integer(intent);
-      if (intents_.exists()) sentence.intent = number ? name_of(*number, options_.intent_names, "--intent-names") : intent;
+      if (intents_.exists()) sentence.intent = intent_named(intent, options_.intent_names);
       return true;
     }
     return false;
@@ -167,8 +172,9 @@ bool is_folder(const Head& head, const ReadOptions& /*options*/) { return head.i
 
 std::unique_ptr<Reader> open_folder(Source& source) {
   if (source.head.is_folder && !is_there(tokens_file_of(source.head.path))) {
-    fail<FileError>("{}: expected a folder with seq.in, or with Rasa's NLU files; else name the corpus's own file",
-                    source.head.path.string());
+    fail<FileError>(
+        "{}: expected a folder with seq.in, or with Rasa's NLU files; else name the corpus's own file",
+        source.head.path.string());
   }
   return std::make_unique<FolderReader>(source);
 }

@@ -5,10 +5,14 @@
 
 namespace plait::corpus {
 
-bool is_jsonl(const Head& head, const ReadOptions& /*options*/) { return head.is_json && is_json_lines(head); }
+bool is_jsonl(const Head& head, const ReadOptions& /*options*/) {
+  return head.is_json && is_json_lines(head);
+}
 
 bool is_json(const Head& head, const ReadOptions& /*options*/) { return head.is_json; }
 
-std::unique_ptr<Reader> open_json(Source& source) { return read_json_records(source, {.keys = Schema::Keys::json}); }
+std::unique_ptr<Reader> open_json(Source& source) {
+  return read_json_records(source, {.keys = Schema::Keys::json});
+}
 
 }  // namespace plait::corpus

@@ -20,7 +20,8 @@ using io::Value;
 const Value* choose_annotation(const Value& task, const Tool::Warn& warn) {
   const Value* chosen = nullptr;
   int64_t count = 0;
-  for (const Value& annotation : list_at(task, task.find("annotations") != nullptr ? "annotations" : "completions")) {
+  for (const Value& annotation :
+       list_at(task, task.find("annotations") != nullptr ? "annotations" : "completions")) {
     if (text_at(annotation, "was_cancelled") == "true" || text_at(annotation, "skipped") == "true") continue;
     ++count;
     if (chosen == nullptr || text_at(*chosen, "ground_truth") != "true") chosen = &annotation;
@@ -36,7 +37,8 @@ Value classes_of(const Value& value) {
   for (const Value& choice : list_at(value, "choices")) classes.push_back(choice);
   for (const Value& path : list_at(value, "taxonomy")) {
     std::string name;
-    for (const Value& step : path.as<Value::List>() != nullptr ? *path.as<Value::List>() : std::span(&path, 1))
+    for (const Value& step :
+         path.as<Value::List>() != nullptr ? *path.as<Value::List>() : std::span(&path, 1))
       name += (name.empty() ? "" : "/") + text_of(step);
     classes.emplace_back(std::move(name));
   }
@@ -55,7 +57,8 @@ Value texts_of(const Value& task, const ReadOptions& options) {
   }
   if (!texts.empty()) return texts;
   const auto is_text = [](const Value::Member& member) { return member.value.as<std::string>() != nullptr; };
-  if (std::ranges::count_if(members, is_text) != 1) fail("no key of 'data' is known to hold the text; pass --fields text=KEY");
+  if (std::ranges::count_if(members, is_text) != 1)
+    fail("no key of 'data' is known to hold the text; pass --fields text=KEY");
   return Value::Table{{"text", std::ranges::find_if(members, is_text)->value}};
 }
 
@@ -72,16 +75,18 @@ bool prepare_full(Value& task, const ReadOptions& options, const Tool::Warn& war
     const Value* value = find_any(result, {"value"});
     if (value != nullptr && value->find("labels") != nullptr) {
       entities.push_back(*value);
-    } else if (value == nullptr || value->find("start") != nullptr || find_any(*value, {"choices", "taxonomy"}) == nullptr) {
+    } else if (value == nullptr || value->find("start") != nullptr ||
+               find_any(*value, {"choices", "taxonomy"}) == nullptr) {
       warn(formatted("a result of the type {} is not used", io::in_quotes(type)));
     } else if (wanted.empty() && control && control != name) {
-      fail("both {} and {} could hold the intents; pass --fields intent={}", io::in_quotes(*control), io::in_quotes(name), io::in_quotes(*control));
+      fail("both {} and {} could hold the intents; pass --fields intent={}", io::in_quotes(*control),
+           io::in_quotes(name), io::in_quotes(*control));
     } else if (wanted.empty() || wanted == name) {
       control = name;
       object.set(wanted.empty() ? "intent" : wanted, classes_of(*value));
     }
   }
-  if (!entities.empty() || !control) object.set("entities", std::move(entities));
+  if (!entities.empty()) object.set("entities", std::move(entities));
   task = std::move(object);
   return true;
 }
@@ -100,8 +105,9 @@ bool prepare(Value& task, const ReadOptions& options, const Tool::Warn& warn) {
 bool is_label_studio(const Head& head, const ReadOptions& /*options*/) {
   const JsonOutline& json = head.json;
   const bool is_full = json.has(0, "annotations") || json.has(0, "completions");
-  return head.is_json && (is_full ? json.has(1, "result") || (json.has(0, "data") && json.has(0, "predictions"))
-                                  : json.has(0, "annotation_id") && json.has(0, "annotator"));
+  return head.is_json &&
+         (is_full ? json.has(1, "result") || (json.has(0, "data") && json.has(0, "predictions"))
+                  : json.has(0, "annotation_id") && json.has(0, "annotator"));
 }
 
 std::unique_ptr<Reader> open_label_studio(Source& source) { return read_json_records(source, {prepare}); }

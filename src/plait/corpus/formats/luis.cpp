@@ -37,7 +37,8 @@ class LuisReader final : public BasicReader {
     if (find_any(item, {"text"}) == nullptr) fail("the utterance lacks the key 'text'");
     data::LabelledSentence sentence{.text = text_at(item, "text")};
     if (const Value* intent = find_any(item, {"intent", "intentName"})) sentence.intent = text_of(*intent);
-    const std::span<const Value> labels = list_at(item, item.find("entityLabels") != nullptr ? "entityLabels" : "entities");
+    const std::span<const Value> labels =
+        list_at(item, item.find("entityLabels") != nullptr ? "entityLabels" : "entities");
     sentence.entities = entities_.read(labels, sentence.text, line());
     keep_longest(*sentence.entities);
     for (const Value& label : labels) {
@@ -54,7 +55,8 @@ class LuisReader final : public BasicReader {
         add_entry(&Glossary::synonyms, text_at(list, "canonicalForm"), texts_at(list, "list"));
       }
     } else if (section == "regex_entities" || section == "regex_features") {
-      if (const Value* pattern = find_any(item, {"regexPattern", "pattern"})) add_entry(&Glossary::patterns, name, {text_of(*pattern)});
+      if (const Value* pattern = find_any(item, {"regexPattern", "pattern"}))
+        add_entry(&Glossary::patterns, name, {text_of(*pattern)});
     } else if (section == "phraselists" || section == "model_features") {
       const std::string words = text_at(item, "words");
       for (std::string_view rest = words; !rest.empty();) {
@@ -75,8 +77,8 @@ class LuisReader final : public BasicReader {
 bool is_luis(const Head& head, const ReadOptions& /*options*/) {
   const JsonOutline& json = head.json;
   if (json.opening == "[{\"") return json.has(1, "startPos") || json.has(1, "startCharIndex");
-  return json.has(0, "luis_schema_version") || json.has(0, "closedLists") || json.has(0, "LabeledTestSetUtterances") ||
-         (json.has(0, "utterances") && json.has(2, "startPos"));
+  return json.has(0, "luis_schema_version") || json.has(0, "closedLists") ||
+         json.has(0, "LabeledTestSetUtterances") || (json.has(0, "utterances") && json.has(2, "startPos"));
 }
 
 std::unique_ptr<Reader> open_luis(Source& source) { return std::make_unique<LuisReader>(source); }

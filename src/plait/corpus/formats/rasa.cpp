@@ -51,7 +51,8 @@ class Examples {
       const std::string_view line = stripped(lines_.substr(0, size));
       lines_.remove_prefix(size);
       ++line_;
-      if (!line.empty() && !line.starts_with('#')) return line.starts_with('-') ? stripped(line.substr(1)) : "";
+      if (!line.empty() && !line.starts_with('#'))
+        return line.starts_with('-') ? stripped(line.substr(1)) : "";
     }
     return std::nullopt;
   }
@@ -69,11 +70,13 @@ class RasaReader final : public BasicReader {
   explicit RasaReader(Source& source) : BasicReader(source) {
     if (!source.head.is_folder) {
       open_file(source.head, std::move(*source.input));
-      if (!json_ && blocks_.empty()) fail<FileError>("{}: expected Rasa's training data, a list under the key 'nlu'", file());
+      if (!json_ && blocks_.empty())
+        fail<FileError>("{}: expected Rasa's training data, a list under the key 'nlu'", file());
       return;
     }
     const RasaProject project = find_rasa_files(source.head.path);
-    if (project.files.empty()) fail<FileError>("{}: found no file with Rasa's training data, a list under the key 'nlu'", file());
+    if (project.files.empty())
+      fail<FileError>("{}: found no file with Rasa's training data, a list under the key 'nlu'", file());
     files_.assign(project.files.begin(), project.files.end());
     remarks_.add(file(), project.account);
   }
@@ -130,10 +133,12 @@ class RasaReader final : public BasicReader {
   }
 
   void open_block(const Value& block) {
-    constexpr std::array kKinds = {std::pair("synonym", &Glossary::synonyms), std::pair("lookup", &Glossary::lookups),
+    constexpr std::array kKinds = {std::pair("synonym", &Glossary::synonyms),
+                                   std::pair("lookup", &Glossary::lookups),
                                    std::pair("regex", &Glossary::patterns)};
     move_to(block.line());
-    const auto kind = std::ranges::find_if(kKinds, [&](const auto& any) { return block.find(any.first) != nullptr; });
+    const auto kind =
+        std::ranges::find_if(kKinds, [&](const auto& any) { return block.find(any.first) != nullptr; });
     const char* key = block.find("intent") != nullptr || kind == kKinds.end() ? "intent" : kind->first;
     const Value* name = block.find(key);
     if (name == nullptr) fail("expected a block with the key 'intent', 'synonym', 'lookup' or 'regex'");
@@ -143,7 +148,8 @@ class RasaReader final : public BasicReader {
     examples_ = Examples(*examples);
     intent_ = stripped(*name->as<std::string>());
     if (block.find("intent") != nullptr) return;
-    while (const std::optional<std::string_view> example = next_example()) add_entry(kind->second, intent_, {std::string(*example)});
+    while (const std::optional<std::string_view> example = next_example())
+      add_entry(kind->second, intent_, {std::string(*example)});
   }
 
   bool read_json(data::LabelledSentence& sentence) {
@@ -154,11 +160,14 @@ class RasaReader final : public BasicReader {
         if (find_any(item, {"text"}) == nullptr) fail("the example lacks the key 'text'");
         sentence.text = text_at(item, "text");
         sentence.entities = entities_.read(list_at(item, "entities"), sentence.text, line());
-        if (std::string intent = text_at(item, "intent"); !intent.empty()) sentence.intent = std::move(intent);
+        if (std::string intent = text_at(item, "intent"); !intent.empty())
+          sentence.intent = std::move(intent);
         return true;
       }
-      if (section == "entity_synonyms") add_entry(&Glossary::synonyms, text_at(item, "value"), texts_at(item, "synonyms"));
-      if (section == "regex_features") add_entry(&Glossary::patterns, text_at(item, "name"), {text_at(item, "pattern")});
+      if (section == "entity_synonyms")
+        add_entry(&Glossary::synonyms, text_at(item, "value"), texts_at(item, "synonyms"));
+      if (section == "regex_features")
+        add_entry(&Glossary::patterns, text_at(item, "name"), {text_at(item, "pattern")});
       if (section == "lookup_tables") read_lookup(item);
     }
     return false;
@@ -166,7 +175,8 @@ class RasaReader final : public BasicReader {
 
   void read_lookup(const Value& table) {
     const Value* elements = table.find("elements");
-    if (elements != nullptr && elements->as<std::string>() != nullptr) return warn("a look-up that names a file is not read");
+    if (elements != nullptr && elements->as<std::string>() != nullptr)
+      return warn("a look-up that names a file is not read");
     add_entry(&Glossary::lookups, text_at(table, "name"), texts_at(table, "elements"));
   }
 
@@ -182,7 +192,8 @@ class RasaReader final : public BasicReader {
 
 bool is_rasa(const Head& head, const ReadOptions& /*options*/) {
   constexpr size_t kLines = 50;
-  if (std::error_code error; head.is_folder) return !fs::exists(tokens_file_of(head.path), error) && !find_rasa_files(head.path).files.empty();
+  if (std::error_code error; head.is_folder)
+    return !fs::exists(tokens_file_of(head.path), error) && !find_rasa_files(head.path).files.empty();
   if (head.extension == ".yml" || head.extension == ".yaml" || head.json.has(0, "rasa_nlu_data")) return true;
   return std::ranges::count(head.lines(kLines), "nlu:") > 0;
 }

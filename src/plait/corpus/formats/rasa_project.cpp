@@ -31,7 +31,8 @@ bool is_for_tests(const fs::path& path) {
   const std::string name = io::ascii_lower(path.filename().string());
   const std::string_view stem = std::string_view(name).substr(0, name.find('.'));
   return stem.starts_with("test_") || stem.starts_with("test-") ||
-         is_one_of(stem, {"test", "tests", "nlu_test", "nlu-test", "e2e_tests", "train_test_split", "results"});
+         is_one_of(stem,
+                   {"test", "tests", "nlu_test", "nlu-test", "e2e_tests", "train_test_split", "results"});
 }
 
 // Without parsing it, since a project also holds templates and other tools' settings.
@@ -39,15 +40,20 @@ Content content_of(const fs::path& path) {
   const std::string extension = io::extension_of(path);
   if (extension == ".json") {
     io::Input input(io::File::open(path));
-    return Head(path, input.peek(Head::kBytes), false).json.has(0, "rasa_nlu_data") ? Content::nlu : Content::other;
+    return Head(path, input.peek(Head::kBytes), false).json.has(0, "rasa_nlu_data") ? Content::nlu
+                                                                                    : Content::other;
   }
   if (!is_one_of(extension, {".yml", ".yaml", ".md"})) return Content::other;
   io::LineReader lines(path);
   std::string problem;
   for (std::string_view line; lines.next(line, problem);) {
-    if (lines.line_number() == 1 && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF")) && extension != ".md") lines.reject(problem);
+    if (lines.line_number() == 1 && (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF")) &&
+        extension != ".md")
+      lines.reject(problem);
     if (extension == ".md" && line.starts_with("## intent:")) return Content::markdown;
-    if (extension != ".md" && (line.starts_with("nlu:") || line.starts_with("\"nlu\":") || line.starts_with("nlu :"))) return Content::nlu;
+    if (extension != ".md" &&
+        (line.starts_with("nlu:") || line.starts_with("\"nlu\":") || line.starts_with("nlu :")))
+      return Content::nlu;
   }
   return Content::other;
 }
@@ -58,12 +64,14 @@ class Search {
 
   RasaProject run() {
     visit(root_, false);
-    const auto tell = [](std::vector<std::string>& remarks, const std::vector<std::string>& names, std::string_view text) {
+    const auto tell = [](std::vector<std::string>& remarks, const std::vector<std::string>& names,
+                         std::string_view text) {
       if (!names.empty()) remarks.push_back(formatted("{} {}", text, io::listed(names)));
     };
     tell(project_.account.notes, taken_, "took the examples from");
     tell(project_.account.notes, tests_, "left out the test data in");
-    tell(project_.account.warnings, markdown_, "Rasa's Markdown is not read; `rasa data convert nlu -f yaml` of Rasa 2 converts");
+    tell(project_.account.warnings, markdown_,
+         "Rasa's Markdown is not read; `rasa data convert nlu -f yaml` of Rasa 2 converts");
     return std::move(project_);
   }
 
@@ -73,7 +81,8 @@ class Search {
     // Links may lead in a circle.
     if (!visited_.insert(fs::canonical(folder, error)).second) return;
     std::vector<fs::path> paths;
-    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error))
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error))
       paths.push_back(entry->path());
     if (error) fail<FileError>("cannot read {}: {}", folder.string(), error.message());
     std::ranges::sort(paths);
@@ -91,7 +100,10 @@ class Search {
   void add(const fs::path& path, bool is_test) {
     const Content content = content_of(path);
     if (content == Content::other) return;
-    (is_test ? tests_ : content == Content::markdown ? markdown_ : taken_).push_back(path.lexically_relative(root_).string());
+    (is_test                        ? tests_
+     : content == Content::markdown ? markdown_
+                                    : taken_)
+        .push_back(path.lexically_relative(root_).string());
     if (!is_test && content == Content::nlu) project_.files.push_back(path);
   }
 

@@ -23,7 +23,8 @@ data::LabelledSentence read_utterance(const Value& item, const std::string& inte
     const int64_t start = std::exchange(length, length + count_code_points(text));
     sentence.text += text;
     // The entity is the slot's type, such as "snips/datetime".
-    if (const Value* label = find_any(piece, {"slot_name", "entity"})) sentence.entities->push_back({start, length, text_of(*label)});
+    if (const Value* label = find_any(piece, {"slot_name", "entity"}))
+      sentence.entities->push_back({start, length, text_of(*label)});
   }
   return sentence;
 }

@@ -31,7 +31,8 @@ bool prepare(Value& item, const ReadOptions& /*options*/, const Tool::Warn& warn
 
 bool is_spacy(const Head& head, const ReadOptions& /*options*/) {
   const JsonOutline& json = head.json;
-  return head.is_json && (json.opening == "[\"" || json.opening == "[[\"" || (json.has_list_of_pairs && wraps_its_records(head)));
+  return head.is_json && (json.opening == "[\"" || json.opening == "[[\"" ||
+                          (json.has_list_of_pairs && wraps_its_records(head)));
 }
 
 std::unique_ptr<Reader> open_spacy(Source& source) { return read_json_records(source, {prepare}); }

@@ -18,29 +18,35 @@ using DialectPointer = std::shared_ptr<const Dialect>;
 
 void tell_of(const Dialect& dialect, Account& account) {
   if (dialect.title_lines > 0)
-    account.notes.push_back(formatted("passed over {} above the table", io::counted(dialect.title_lines, "row")));
+    account.notes.push_back(
+        formatted("passed over {} above the table", io::counted(dialect.title_lines, "row")));
 }
 
-// Spreadsheets leave out the empty cells at the end of a row.
-void fill_row(TableRows& rows, const io::LineReader& lines, size_t width, std::vector<std::string_view>& cells) {
+void require_sound(const TableRows& rows, const io::LineReader& lines) {
   if (!rows.problem().empty()) io::reject_line(lines.name(), rows.line(), rows.problem());
-  cells = rows.cells();
-  cells.resize(width);
 }
 
 class SentenceRows final : public Items {
  public:
   SentenceRows(io::LineReader lines, DialectPointer dialect)
-      : lines_(std::move(lines)), dialect_(std::move(dialect)), rows_(lines_, *dialect_), keys_(column_keys(*dialect_)) {}
+      : lines_(std::move(lines)),
+        dialect_(std::move(dialect)),
+        rows_(lines_, *dialect_),
+        keys_(column_keys(*dialect_)) {}
 
   bool next(io::Value& item) override {
     do {
       if (!rows_.next()) return false;
     } while (rows_.is_blank() || repeats_header(rows_.cells(), dialect_->header));
-    fill_row(rows_, lines_, keys_.size(), cells_);
+    require_sound(rows_, lines_);
+    const std::vector<std::string_view>& cells = rows_.cells();
+    // The first row shows all columns in their order. Later ones leave out their empty cells.
+    const bool is_first = std::exchange(is_first_, false);
     io::Value::Table members;
-    for (size_t i = 0; i < keys_.size(); ++i)
-      members.push_back({keys_[i], io::trimmed(cells_[i]).empty() ? io::Value() : io::Value(cells_[i])});
+    for (size_t i = 0; i < (is_first ? keys_.size() : std::min(keys_.size(), cells.size())); ++i) {
+      const bool is_empty = i >= cells.size() || io::trimmed(cells[i]).empty();
+      if (!is_empty || is_first) members.push_back({keys_[i], is_empty ? io::Value() : io::Value(cells[i])});
+    }
     item = std::move(members);
     return true;
   }
@@ -54,15 +60,17 @@ class SentenceRows final : public Items {
   DialectPointer dialect_;
   TableRows rows_;
   std::vector<std::string> keys_;
-  std::vector<std::string_view> cells_;
+  bool is_first_ = true;
 };
 
 class TokenRows final : public TokenReader {
  public:
-  TokenRows(Source& source, DialectPointer dialect) : TokenReader(source), dialect_(std::move(dialect)), rows_(lines_, *dialect_) {
+  TokenRows(Source& source, DialectPointer dialect)
+      : TokenReader(source), dialect_(std::move(dialect)), rows_(lines_, *dialect_) {
     if (has_layout()) return;
     located([&] {
-      TokenLayout layout = find_token_layout(take_sample(dialect_->width), dialect_->header, options_, source.columns.columns);
+      TokenLayout layout =
+          find_token_layout(take_sample(dialect_->width), dialect_->header, options_, source.columns.columns);
       tell_of(*dialect_, layout.account);
       set_layout(std::move(layout));
     });
@@ -79,7 +87,10 @@ class TokenRows final : public TokenReader {
       comment_ = given[0];
       return Row::comment;
     }
-    fill_row(rows_, lines_, dialect_->width, cells_);
+    require_sound(rows_, lines_);
+    // Spreadsheets leave out the empty cells at the end of a row.
+    cells_ = given;
+    cells_.resize(dialect_->width);
     for (std::string_view& cell : cells_) cell = io::trimmed(cell);
     return Row::token;
   }
@@ -90,7 +101,9 @@ class TokenRows final : public TokenReader {
   TableRows rows_;
 };
 
-char usual_separator(const Head& head) { return head.extension == ".csv" ? ',' : head.extension == ".tsv" ? '\t' : '\0'; }
+char usual_separator(const Head& head) {
+  return head.extension == ".csv" ? ',' : head.extension == ".tsv" ? '\t' : '\0';
+}
 
 }  // namespace
 
@@ -111,7 +124,10 @@ bool is_tsv(const Head& head, const ReadOptions& options) {
 
 std::unique_ptr<Reader> open_table(Source& source) {
   const auto* known = std::any_cast<DialectPointer>(&source.start.syntax);
-  const DialectPointer dialect = known != nullptr ? *known : std::make_shared<Dialect>(find_dialect(source.head, source.format == "csv" ? ',' : '\t', source.options));
+  const DialectPointer dialect = known != nullptr
+                                     ? *known
+                                     : std::make_shared<Dialect>(find_dialect(
+                                           source.head, source.format == "csv" ? ',' : '\t', source.options));
   if (dialect->width == 0 && !source.head.is_whole && known == nullptr) {
     io::LineReader lines = source.take_lines();
     std::string_view line;

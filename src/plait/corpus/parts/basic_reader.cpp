@@ -26,7 +26,8 @@ bool BasicReader::next(Record& record) {
   if (at_end_) return false;
   at_end_ = !located([&] { return read(record); });
   if (at_end_) {
-    if (const auto doubt = entities_.doubt(); doubt && saw_the_start_) io::reject_line(file_, doubt->line, doubt->problem);
+    if (const auto doubt = entities_.doubt(); doubt && saw_the_start_)
+      io::reject_line(file_, doubt->line, doubt->problem);
     return false;
   }
   ++records_;
@@ -69,7 +70,8 @@ void BasicReader::add_entry(std::vector<data::Glossary::Entry> data::Glossary::*
                             std::vector<std::string> texts) {
   if (texts.empty()) return;
   if ((glossary_texts_ += std::ssize(texts)) > io::kMaxGlossaryEntries)
-    fail("more than the limit of {} synonyms, known values and patterns", io::with_commas(io::kMaxGlossaryEntries));
+    fail("more than the limit of {} synonyms, known values and patterns",
+         io::with_commas(io::kMaxGlossaryEntries));
   std::vector<data::Glossary::Entry>& entries = glossary_.*kind;
   if (entries.empty() || entries.back().name != name) {
     entries.push_back({std::move(name), std::move(texts)});

@@ -16,7 +16,7 @@ namespace plait::corpus {
 
 // A corpus that is about to be read.
 struct Source {
-  Head head;  // without bytes if `start` knows the layout
+  Head head;                       // without bytes if `start` knows the layout
   std::optional<io::Input> input;  // at `start`; none for a folder
   std::string format;
   ReadOptions options;
@@ -61,7 +61,8 @@ class BasicReader : public Reader {
   void warn(std::string_view problem) { remarks_.warn(file_, line_, problem); }
   void keep_longest(std::vector<data::Entity>& entities);
   // Adds to the last entry if that has the same name.
-  void add_entry(std::vector<data::Glossary::Entry> data::Glossary::* kind, std::string name, std::vector<std::string> texts);
+  void add_entry(std::vector<data::Glossary::Entry> data::Glossary::* kind, std::string name,
+                 std::vector<std::string> texts);
 
   const std::string format_;
   const ReadOptions options_;
@@ -83,6 +84,7 @@ class BasicReader : public Reader {
   int64_t values_ = 0, roles_ = 0, groups_ = 0;
 };
 
-inline constexpr std::string_view kNestedEntity = "an entity within or across another is left out, as tags cannot nest";
+inline constexpr std::string_view kNestedEntity =
+    "an entity within or across another is left out, as tags cannot nest";
 
 }  // namespace plait::corpus

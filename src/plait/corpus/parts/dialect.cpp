@@ -68,7 +68,9 @@ Cut cut_rows(const Head& head, io::CsvSyntax syntax, int64_t skipped_lines) {
   for (const Cells& cells : cut.rows) {
     if (is_remark(cells) && !has_only_remarks) continue;
     // A title has no say.
-    if (widths.empty() && cells.size() == 1 && static_cast<size_t>(&cells - cut.rows.data()) < std::min(kMostTitleRows, cut.rows.size() / 2)) continue;
+    if (widths.empty() && cells.size() == 1 &&
+        static_cast<size_t>(&cells - cut.rows.data()) < std::min(kMostTitleRows, cut.rows.size() / 2))
+      continue;
     ++counted;
     if (++widths[cells.size()] > widths[cut.width]) cut.width = cells.size();
   }
@@ -86,8 +88,8 @@ Cut cut_at(const Head& head, char separator, int64_t skipped_lines) {
   }
   Cut bare = cut_rows(head, {separator, Quotes::none}, skipped_lines);
   const bool has_lone_quote = bare.regularity == 1 && std::ranges::any_of(bare.rows, [](const Cells& cells) {
-    return std::ranges::find(cells, "\"") != cells.end();
-  });
+                                return std::ranges::find(cells, "\"") != cells.end();
+                              });
   return quoted.has_stray_quotes || has_lone_quote || quoted.regularity < bare.regularity ? bare : quoted;
 }
 
@@ -102,7 +104,9 @@ double share_of(Rows rows, size_t column, const std::function<bool(const std::st
 }
 
 bool holds_span_tags(Rows rows, size_t column) {
-  return share_of(rows, column, [](const std::string& cell) { return count_words(cell) == 1 && looks_like_span_tag(cell); }) >= 0.9;
+  return share_of(rows, column, [](const std::string& cell) {
+           return count_words(cell) == 1 && looks_like_span_tag(cell);
+         }) >= 0.9;
 }
 
 bool recurs(const std::string& name, std::span<const std::string> first, Rows rows, size_t column) {
@@ -128,7 +132,9 @@ NamesFound find_names(std::span<const std::string> first, Rows rows, const ReadO
   return found;
 }
 
-bool has_spaces(const std::string& cell) { return count_words(cell) > 1 || cell.starts_with("['") || cell.starts_with("[\""); }
+bool has_spaces(const std::string& cell) {
+  return count_words(cell) > 1 || cell.starts_with("['") || cell.starts_with("[\"");
+}
 
 // In a script without spaces, a sentence shows only by its length.
 bool is_phrase(const std::string& cell) {
@@ -139,21 +145,25 @@ bool is_phrase(const std::string& cell) {
 
 double greatest_share(Rows rows, size_t width, const std::function<bool(const std::string&)>& fits) {
   double greatest = 0;
-  for (size_t column = 0; column < width; ++column) greatest = std::max(greatest, share_of(rows, column, fits));
+  for (size_t column = 0; column < width; ++column)
+    greatest = std::max(greatest, share_of(rows, column, fits));
   return greatest;
 }
 
 // Names in another language are short, and none comes back in a column whose other values do.
 bool is_odd_one_out(const Cells& first, Rows rows) {
   constexpr size_t kEnoughRows = 4;
-  if (rows.size() < kEnoughRows || std::ranges::any_of(first, [](const std::string& cell) { return count_words(cell) > 2 || io::parse_double(cell); }))
+  if (first.size() < 2 || rows.size() < kEnoughRows ||
+      std::ranges::any_of(
+          first, [](const std::string& cell) { return count_words(cell) > 2 || io::parse_double(cell); }))
     return false;
   bool has_classes = false;
   for (size_t column = 0; column < first.size(); ++column) {
     std::map<std::string_view, size_t> counts;
     for (const Cells& cells : rows) ++counts[column < cells.size() ? std::string_view(cells[column]) : ""];
     if (counts.contains(first[column]) && !first[column].empty()) return false;
-    has_classes = has_classes || 2 * counts.size() <= rows.size();
+    const auto singles = std::ranges::count_if(counts, [](const auto& count) { return count.second == 1; });
+    has_classes = has_classes || 10 * singles <= std::ssize(counts);
   }
   return has_classes && greatest_share(rows, first.size(), is_phrase) > 0.5;
 }
@@ -166,36 +176,55 @@ std::optional<size_t> find_header(const Cut& cut, const ReadOptions& options, La
     const Rows below = rows.subspan(row + 1);
     const NamesFound names = find_names(cells, below, options);
     if (names.given || (names.words && names.labels)) return row;
-    if (cut.width > 1 && (count_filled(cells) < 2 || (is_remark(cells) && cells.size() != cut.width))) continue;
-    if (std::ranges::any_of(cells, [](const std::string& cell) { return cell.size() > 2 ? looks_like_span_tag(cell) : cell == "O"; })) break;
+    if (cut.width > 1 && (count_filled(cells) < 2 || (is_remark(cells) && cells.size() != cut.width)))
+      continue;
+    if (std::ranges::any_of(cells, [](const std::string& cell) {
+          return cell.size() > 2 ? looks_like_span_tag(cell) : cell == "O";
+        }))
+      break;
     if (!std::exchange(is_first, false)) continue;
     if (labels == Labels::optional && (names.words || names.labels)) return row;
-    if (labels == Labels::optional && cut.width == 1) break;
-    const bool has_phrases = cut.syntax.separator != '\t' || greatest_share(below, cut.width, is_phrase) > 0.5;
-    const bool is_short = std::ranges::none_of(cells, [](const std::string& cell) { return count_words(cell) > 3; });
-    const auto is_new = [&](const std::string& cell) { return cell.empty() || !recurs(cell, cells, below, &cell - cells.data()); };
-    if (has_phrases && is_short && (names.words || names.labels) && std::ranges::all_of(cells, is_new)) return row;
+    if (labels == Labels::optional) break;
+    const bool has_phrases =
+        cut.syntax.separator != '\t' || greatest_share(below, cut.width, is_phrase) > 0.5;
+    const bool is_short =
+        std::ranges::none_of(cells, [](const std::string& cell) { return count_words(cell) > 3; });
+    const auto is_new = [&](const std::string& cell) {
+      return cell.empty() || !recurs(cell, cells, below, &cell - cells.data());
+    };
+    if (has_phrases && is_short && (names.words || names.labels) && std::ranges::all_of(cells, is_new))
+      return row;
     if (names_token_columns(cells, below, options) || is_odd_one_out(cells, below)) return row;
   }
   return std::nullopt;
 }
 
-bool holds_sentences(const Cut& cut, size_t first_row, const Dialect& dialect, const Head& head, const ReadOptions& options) {
+bool holds_sentences(const Cut& cut, size_t first_row, const Dialect& dialect, const Head& head,
+                     const ReadOptions& options) {
   const Rows rows = Rows(cut.rows).subspan(first_row);
   const bool names_tags = !field_of(options, "tags").empty() && field_of(options, "tags") != kNoField;
-  const auto gaps = static_cast<size_t>(std::count(cut.after_blank.begin() + static_cast<ptrdiff_t>(std::min(first_row + 1, cut.rows.size())), cut.after_blank.end(), true));
+  const auto gaps = static_cast<size_t>(
+      std::count(cut.after_blank.begin() + static_cast<ptrdiff_t>(std::min(first_row + 1, cut.rows.size())),
+                 cut.after_blank.end(), true));
   const bool has_groups = gaps > 0 && gaps + 1 < rows.size();
-  bool names_text = false;
+  bool names_text = false, names_intent = false;
   for (size_t column = 0; column < dialect.width; ++column) {
     const Meaning name = dialect.header.empty() ? Meaning() : meaning_of(dialect.header[column]);
     if (holds_span_tags(rows, column)) return false;
     if (name.tokens != Rank::none) return share_of(rows, column, has_spaces) > 0.5;
     names_text = names_text || name.text != Rank::none || name.markup != Rank::none;
+    names_intent = names_intent || name.intent <= Rank::usual;
   }
-  if (has_groups && dialect.header.empty() && cut.syntax.separator == '\t' && has_even_columns(head)) return false;
-  if (has_groups) return greatest_share(rows, dialect.width, has_spaces) >= 0.5 || (cut.syntax.separator != '\t' && 20 * gaps < rows.size() && names_text);
-  if (!field_of(options, "intent").empty() && field_of(options, "intent") != kNoField && !names_tags) return true;
-  return names_text || greatest_share(rows, dialect.width, is_phrase) >= 0.2 || (cut.syntax.separator != '\t' && !names_tags);
+  const auto is_outside = [](const std::string& cell) { return cell == "O"; };
+  if (names_text && names_intent && !names_tags && greatest_share(rows, dialect.width, is_outside) < 0.3)
+    return true;
+  if (has_groups && dialect.header.empty() && cut.syntax.separator == '\t' && has_even_columns(head))
+    return false;
+  if (has_groups) return greatest_share(rows, dialect.width, has_spaces) >= 0.5;
+  if (!field_of(options, "intent").empty() && field_of(options, "intent") != kNoField && !names_tags)
+    return true;
+  return names_text || greatest_share(rows, dialect.width, is_phrase) >= 0.2 ||
+         (cut.syntax.separator != '\t' && !names_tags);
 }
 
 }  // namespace
@@ -204,11 +233,15 @@ Dialect find_dialect(const Head& head, char usual, const ReadOptions& options, L
   std::string separators = usual != 0 ? usual + std::string(kSeparators) : std::string(kSeparators);
   // Excel's way to name the separator.
   std::string_view declared = head.text().substr(0, head.text().find_first_of("\r\n"));
-  if (declared.starts_with('"') && declared.ends_with('"')) declared = declared.substr(1, declared.size() - 2);
+  if (declared.starts_with('"') && declared.ends_with('"'))
+    declared = declared.substr(1, declared.size() - 2);
   int64_t declaring_lines = 0;
-  if (declared.size() >= 5 && io::ascii_lower(declared.substr(0, 4)) == "sep=" && declared.find_first_not_of(declared[4], 4) == std::string_view::npos) {
+  if (declared.size() >= 5 && io::ascii_lower(declared.substr(0, 4)) == "sep=" &&
+      declared.find_first_not_of(declared[4], 4) == std::string_view::npos) {
     separators = declared[4];
-    declaring_lines = 1 + std::ranges::count(std::string_view(head.bytes).substr(0, head.bytes.size() - head.text().size()), '\n');
+    declaring_lines =
+        1 + std::ranges::count(std::string_view(head.bytes).substr(0, head.bytes.size() - head.text().size()),
+                               '\n');
   }
 
   std::optional<Cut> best;
@@ -220,7 +253,9 @@ Dialect find_dialect(const Head& head, char usual, const ReadOptions& options, L
     const std::optional<size_t> found = find_header(cut, options, labels);
     const bool is_named = found && cut.rows[*found].size() > 1;
     // Text is full of commas, and has few tabs. A header of one name shows that there is no separator at all.
-    const double score = cut.regularity * (separator == '\t' ? 1.5 : 1) + (is_named ? 1 : found && !best ? 0.9 : 0);
+    const double score = cut.regularity * (separator == '\t' ? 1.5 : 1) + (is_named         ? 1
+                                                                           : found && !best ? 0.9
+                                                                                            : 0);
     if (best && (score <= best_score || (!is_named && cut.regularity < 0.6))) continue;
     best = std::move(cut);
     header = found;
@@ -230,7 +265,9 @@ Dialect find_dialect(const Head& head, char usual, const ReadOptions& options, L
   const Cut& cut = *best;
   Dialect dialect{.syntax = cut.syntax, .width = cut.width, .lines_before_rows = declaring_lines};
   size_t titles = header.value_or(0);
-  const auto is_title = [&](size_t row) { return cut.width > 1 && cut.rows[row].size() == 1 && !is_remark(cut.rows[row]); };
+  const auto is_title = [&](size_t row) {
+    return cut.width > 1 && cut.rows[row].size() == 1 && !is_remark(cut.rows[row]);
+  };
   while (!header && titles < std::min(kMostTitleRows, cut.rows.size() / 2) && is_title(titles)) ++titles;
   const size_t first_row = titles + (header ? 1 : 0);
   if (header) dialect.header = cut.rows[*header];
@@ -251,14 +288,16 @@ bool has_even_columns(const Head& head) {
     ++lines;
     ++widths[count_words(line)];
   }
-  return std::ranges::any_of(widths, [&](const auto& width) { return width.first > 1 && 10 * width.second >= 9 * lines; });
+  return std::ranges::any_of(
+      widths, [&](const auto& width) { return width.first > 1 && 10 * width.second >= 9 * lines; });
 }
 
 bool names_token_columns(std::span<const std::string> first, Rows rows, const ReadOptions& options) {
   const NamesFound names = find_names(first, rows, options);
   if (names.given || (names.words && names.labels)) return true;
   for (size_t column = 0; column < first.size(); ++column) {
-    const bool is_name = meaning_of(first[column]).may_be_labels() || (names.words && !recurs(first[column], first, rows, column));
+    const bool is_name = meaning_of(first[column]).may_be_labels() ||
+                         (names.words && !recurs(first[column], first, rows, column));
     if (is_name && !looks_like_span_tag(first[column]) && holds_span_tags(rows, column)) return true;
   }
   return false;

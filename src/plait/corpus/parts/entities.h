@@ -13,8 +13,8 @@
 
 namespace plait::corpus {
 
-// What offsets count.
-enum class Unit : uint8_t { code_points, utf16, utf8 };
+// What offsets count. `composed` is the code points that the text has in Unicode's form NFC.
+enum class Unit : uint8_t { code_points, utf16, utf8, composed };
 
 // Empty for empty text.
 std::optional<Unit> unit_named(std::string_view name);
@@ -38,7 +38,7 @@ class EntityReader {
     std::string problem;
   };
   std::optional<Doubt> doubt() const;
-  // Says so if entities' own texts showed another unit. Else empty.
+  // Says so if the entities proved another unit. Else empty.
   std::string note() const;
 
   struct Mention;
@@ -57,7 +57,7 @@ class EntityReader {
   std::optional<Unit> given_;
   Unit usual_;
   std::optional<Unit> proven_;
-  std::array<Evidence, 3> evidence_;  // for each unit, against code points
+  std::array<Evidence, 4> evidence_;  // for each unit, against code points
 };
 
 // Keeps the first of entities that have the same place and label.

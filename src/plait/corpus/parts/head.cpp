@@ -32,7 +32,8 @@ bool opens_as_json(std::string_view text) {
   const size_t quote = text.find_first_not_of("[{ \t\r\n");
   if (quote == 0 || quote == kNone || text[quote] != '"') return false;
   const size_t close = find_closing_quote(text, quote);
-  return close == kNone ? text.find('\n', quote) == kNone : next_mark(text, close) == ':' || next_mark(text, close) == ',';
+  return close == kNone ? text.find('\n', quote) == kNone
+                        : next_mark(text, close) == ':' || next_mark(text, close) == ',';
 }
 
 JsonOutline outline_of(std::string_view text) {
@@ -56,7 +57,8 @@ JsonOutline outline_of(std::string_view text) {
     } else if (c == '[' || c == '{') {
       if (depth++ == 0 && i > 0) outline.has_several_values = true;
       objects += c == '{' ? 1 : 0;
-      if (c == '[' && depth == 3 && objects == 1 && next_mark(text, i) == '"') outline.has_list_of_pairs = true;
+      if (c == '[' && depth == 3 && objects == 1 && next_mark(text, i) == '"')
+        outline.has_list_of_pairs = true;
       if (c == '[' && objects > 0 && (next_mark(text, i) == '{' || next_mark(text, i) == '['))
         outline.has_list_of_records = true;
     } else if (c == ']' || c == '}') {
@@ -81,6 +83,7 @@ Head::Head(std::filesystem::path file) : path(std::move(file)), extension(io::ex
 
 Head::Head(std::filesystem::path file, std::string_view first_bytes, bool whole) : Head(std::move(file)) {
   bytes = first_bytes;
+  if (bytes.find('\n') == kNone) std::ranges::replace(bytes, '\r', '\n');
   is_whole = whole;
   is_json = is_json || opens_as_json(text());
   if (text().starts_with('{') || text().starts_with('[')) json = outline_of(text());
@@ -102,6 +105,8 @@ std::vector<std::string_view> Head::lines(size_t most) const {
   return lines;
 }
 
-io::LineReader Head::reader() const { return io::LineReader(io::Input(whole_lines(bytes, is_whole), path.string())); }
+io::LineReader Head::reader() const {
+  return io::LineReader(io::Input(whole_lines(bytes, is_whole), path.string()));
+}
 
 }  // namespace plait::corpus

@@ -16,15 +16,17 @@ namespace plait::corpus {
 struct JsonOutline {
   using Keys = std::set<std::string, std::less<>>;
 
-  std::string opening;      // the brackets before the first key or value, and a quote if that is text
-  std::vector<Keys> keys;   // by the number of objects around their own
+  std::string opening;     // the brackets before the first key or value, and a quote if that is text
+  std::vector<Keys> keys;  // by the number of objects around their own
   bool has_list_of_records = false;  // in the first object
   bool has_list_of_pairs = false;    // the same, where each starts with text
   bool first_line_is_whole = false;
   bool has_several_values = false;
 
   // `depth` is 0 for the outermost objects.
-  bool has(size_t depth, std::string_view key) const { return depth < keys.size() && keys[depth].contains(key); }
+  bool has(size_t depth, std::string_view key) const {
+    return depth < keys.size() && keys[depth].contains(key);
+  }
 };
 
 // The start of a file, from which its format is told.

@@ -23,7 +23,8 @@ class JsonLines final : public Items {
   bool next(io::Value& item) override {
     for (std::string_view line; lines_.next(line);) {
       if (io::trimmed(line).empty()) continue;
-      item = io::parse_json(line, formatted("{}:{}", lines_.name(), lines_.line_number()), io::kMaxValuesOnALine);
+      item = io::parse_json(line, formatted("{}:{}", lines_.name(), lines_.line_number()),
+                            io::kMaxValuesOnALine);
       return true;
     }
     return false;
@@ -46,7 +47,8 @@ class JsonList final : public Items {
       if (is_in_the_list(items_.keys().back(), item)) return true;
     }
     if (!wanted_.empty() && !taken_ && !passed_.empty())
-      fail<FileError>("{}: there is no list {}; {}", items_.name(), io::in_quotes(wanted_), io::suggestion(wanted_, passed_));
+      fail<FileError>("{}: there is no list {}; {}", items_.name(), io::in_quotes(wanted_),
+                      io::suggestion(wanted_, passed_));
     return false;
   }
   int64_t line() const override { return items_.line(); }
@@ -54,7 +56,8 @@ class JsonList final : public Items {
   bool can_resume() const override { return false; }
 
   void tell(Account& account) const override {
-    if (taken_) account.notes.push_back(formatted("took the records from the list {}", io::in_quotes(*taken_)));
+    if (taken_)
+      account.notes.push_back(formatted("took the records from the list {}", io::in_quotes(*taken_)));
   }
 
  private:
@@ -69,8 +72,8 @@ class JsonList final : public Items {
     }
     if (taken_) {
       io::reject_line(items_.name(), line(),
-                      formatted("both the lists {} and {} could hold the records; pass --fields list={}", io::in_quotes(*taken_),
-                                io::in_quotes(key), io::in_quotes(*taken_)));
+                      formatted("both the lists {} and {} could hold the records; pass --fields list={}",
+                                io::in_quotes(*taken_), io::in_quotes(key), io::in_quotes(*taken_)));
     }
     taken_ = key;
     return true;
@@ -88,13 +91,14 @@ bool is_named_as_lines(const Head& head) { return head.extension == ".jsonl" || 
 
 bool wraps_its_records(const Head& head) {
   const JsonOutline& json = head.json;
-  if (!json.opening.starts_with('{') || json.has_several_values || !json.has_list_of_records || is_named_as_lines(head))
+  if (!json.opening.starts_with('{') || json.has_several_values || !json.has_list_of_records ||
+      is_named_as_lines(head))
     return false;
   if (json.has(1, "result") && json.has(0, "annotations")) return false;
   return json.keys.empty() || std::ranges::none_of(json.keys[0], [](const std::string& key) {
-    const Meaning meaning = meaning_of(key);
-    return std::min({meaning.text, meaning.tokens, meaning.markup}) <= Rank::plain;
-  });
+           const Meaning meaning = meaning_of(key);
+           return std::min({meaning.text, meaning.tokens, meaning.markup}) <= Rank::plain;
+         });
 }
 
 bool is_json_lines(const Head& head) {
@@ -110,7 +114,8 @@ std::unique_ptr<Reader> read_json_records(Source& source, const Tool& tool) {
   const std::string_view list = field_of(source.options, "list");
   if (source.start.layout.has_value() || is_json_lines(source.head))
     return read_objects(source, std::make_unique<JsonLines>(source.take_lines()), tool);
-  const TopObjects top_objects = wraps_its_records(source.head) || !list.empty() ? TopObjects::entered : TopObjects::whole;
+  const TopObjects top_objects =
+      wraps_its_records(source.head) || !list.empty() ? TopObjects::entered : TopObjects::whole;
   return read_objects(source, std::make_unique<JsonList>(std::move(*source.input), top_objects, list), tool);
 }
 

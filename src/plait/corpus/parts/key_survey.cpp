@@ -46,12 +46,19 @@ class ItemCounter {
   size_t hash_ = 0;
 };
 
-bool is_nested(const Value& value) { return value.as<Value::List>() != nullptr || value.as<Value::Table>() != nullptr; }
+bool is_nested(const Value& value) {
+  return value.as<Value::List>() != nullptr || value.as<Value::Table>() != nullptr;
+}
 
 Shape shape_of_object(const Value& object) {
-  const auto all = [&](const auto& fits) { return std::ranges::all_of(*object.as<Value::Table>(), fits, &Value::Member::value); };
+  const auto all = [&](const auto& fits) {
+    return std::ranges::all_of(*object.as<Value::Table>(), fits, &Value::Member::value);
+  };
   if (find_any(object, {"name", "choices"}) != nullptr) return Shape::scores;
-  if (all([](const Value& value) { return value.as<std::string>() != nullptr; })) return Shape::slots;
+  if (all([](const Value& value) {
+        return value.as<std::string>() != nullptr && !io::parse_double(*value.as<std::string>());
+      }))
+    return Shape::slots;
   return all([](const Value& value) { return !is_nested(value); }) ? Shape::scores : Shape::other;
 }
 
@@ -63,9 +70,11 @@ void add_value(KeySurvey& key, const Value& value, size_t object) {
     for (std::string_view rest = io::trimmed(*text); !rest.empty();) counter.add(io::take_word(rest));
   } else if (const auto* list = value.as<Value::List>()) {
     ++key.lists;
-    if (!list->empty() && is_nested(list->front())) shape = looks_like_entity(list->front()) ? Shape::entities : Shape::other;
+    if (!list->empty() && is_nested(list->front()))
+      shape = looks_like_entity(list->front()) ? Shape::entities : Shape::other;
     for (const Value& item : shape ? std::span<const Value>() : *list) {
       const auto* word = item.as<std::string>();
+      key.phrases += word != nullptr && count_words(*word) > 1 ? 1 : 0;
       key.has_numbers = key.has_numbers || word == nullptr;
       counter.add(word != nullptr ? *word : text_of(item));
     }
@@ -99,15 +108,18 @@ void for_each_pair(const KeySurvey& one, const KeySurvey& other, const Use& use)
 bool KeySurvey::could_be_classes() const {
   constexpr int64_t kMostWords = 5;
   constexpr int64_t kFewValues = 3;
-  if (meaning.is_bookkeeping || meaning.may_be_words() || filled == 0 || words > kMostWords * filled) return false;
+  if (meaning.is_bookkeeping || meaning.may_be_words() || filled == 0 || words > kMostWords * filled)
+    return false;
   if (mostly(Shape::numbers)) return repeats() || (filled <= kFewValues && items.contains("0"));
-  const bool are_fractions = std::ranges::all_of(items, [](const std::string& item) { return io::parse_double(item).has_value(); });
+  const bool are_fractions =
+      std::ranges::all_of(items, [](const std::string& item) { return io::parse_double(item).has_value(); });
   return (mostly(Shape::words) && !are_fractions) || mostly(Shape::scores);
 }
 
 double KeySurvey::weight() const {
   constexpr int64_t kBytesOfAWord = 8;
-  return static_cast<double>((bytes + kBytesOfAWord * (words - filled)) * distinct) / static_cast<double>(filled);
+  return static_cast<double>((bytes + kBytesOfAWord * (words - filled)) * distinct) /
+         static_cast<double>(filled);
 }
 
 bool KeySurvey::meets(const KeySurvey& other) const {
@@ -121,7 +133,8 @@ bool KeySurvey::mirrors(const KeySurvey& other) const {
   std::unordered_map<size_t, size_t> names;
   bool same = true;
   for_each_pair(*this, other, [&](const Cell& own, const Cell& others) {
-    same = same && others.hash == (is_numbering ? names.emplace(own.hash, others.hash).first->second : own.hash);
+    same =
+        same && others.hash == (is_numbering ? names.emplace(own.hash, others.hash).first->second : own.hash);
   });
   return same;
 }
@@ -153,11 +166,14 @@ void count_aligned(std::span<KeySurvey> keys, std::span<const Value* const> samp
   for (const std::span<const std::string> names : {text_keys, token_keys}) {
     for (const KeySurvey& key : keys) {
       if (std::ranges::find(names, key.name) == names.end()) continue;
-      for (const KeySurvey::Cell& cell : key.cells) lengths[cell.object] = cell.items > 0 ? cell.items : lengths[cell.object];
+      for (const KeySurvey::Cell& cell : key.cells)
+        lengths[cell.object] = cell.items > 0 ? cell.items : lengths[cell.object];
     }
   }
   for (KeySurvey& key : keys) {
-    key.aligned = std::ranges::count_if(key.cells, [&](const KeySurvey::Cell& cell) { return cell.items > 0 && cell.items == lengths[cell.object]; });
+    key.aligned = std::ranges::count_if(key.cells, [&](const KeySurvey::Cell& cell) {
+      return cell.items > 0 && cell.items == lengths[cell.object];
+    });
   }
 }
 

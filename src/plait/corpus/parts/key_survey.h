@@ -40,7 +40,8 @@ struct KeySurvey {
   int64_t distinct = 0;
   int64_t lists = 0;
   int64_t words = 0, bytes = 0;
-  int64_t aligned = 0;  // values with an item for each token
+  int64_t phrases = 0;       // items of lists that hold a space
+  int64_t aligned = 0;       // values with an item for each token
   bool has_numbers = false;  // that are not in quotes
 
   int64_t count(Shape shape) const { return shapes[static_cast<size_t>(shape)]; }

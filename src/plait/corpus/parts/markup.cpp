@@ -18,7 +18,8 @@ constexpr size_t kLongestAnnotation = 2048;
 
 bool is_label(std::string_view name) {
   const auto fits = [](char c) {
-    return static_cast<unsigned char>(c) >= 0x80 || std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.' || c == '/';
+    return static_cast<unsigned char>(c) >= 0x80 || std::isalnum(c) != 0 || c == '_' || c == '-' ||
+           c == '.' || c == '/';
   };
   return !name.empty() && std::ranges::all_of(name, fits) && name.front() != '/' && name.front() != '.' &&
          name.find_first_not_of("0123456789") != kNone;
@@ -110,7 +111,9 @@ class MarkupReader {
     const std::string_view near = rest_.substr(0, kLongestAnnotation);
     if (markup_ == Markup::wary && near.substr(0, 200).find("\"entity\"") == kNone) return false;
     const size_t size = measure_json(near);
-    if (size == 0) fail("the annotation of {} has no end; expected one such as {{\"entity\": \"city\"}}", io::in_quotes(text));
+    if (size == 0)
+      fail("the annotation of {} has no end; expected one such as {{\"entity\": \"city\"}}",
+           io::in_quotes(text));
     io::Value objects;
     try {
       objects = io::parse_json(take(size), formatted("the annotation of {}", io::in_quotes(text)));
@@ -124,7 +127,8 @@ class MarkupReader {
                           .value = text_at(object, "value"),
                           .role = text_at(object, "role"),
                           .group = text_at(object, "group")});
-      if (entities.back().label.empty()) fail("the annotation of {} lacks the key 'entity'", io::in_quotes(text));
+      if (entities.back().label.empty())
+        fail("the annotation of {} lacks the key 'entity'", io::in_quotes(text));
     }
     add(text, std::move(entities));
     return true;

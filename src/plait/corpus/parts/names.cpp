@@ -23,10 +23,12 @@ constexpr Names kNames[] = {
     {&Meaning::text, Rank::possible, "body comment document data texts sentences utterances examples"},
     {&Meaning::tokens, Rank::own, "tokens"},
     {&Meaning::tokens, Rank::plain, "words token word form"},
-    {&Meaning::markup, Rank::own, "annotutt sentenceannotation answerannotation annotatedtext annotatedutterance"},
+    {&Meaning::markup, Rank::own,
+     "annotutt sentenceannotation answerannotation annotatedtext annotatedutterance"},
     {&Meaning::tags, Rank::own, "tags"},
     {&Meaning::tags, Rank::plain,
-     "nertags nertag ner nerlabels nerlabel slottags slottag slotlabels slotlabel biotags biotag bio iob iob2 "
+     "nertags nertag ner nerlabels nerlabel slottags slottag slotlabels slotlabel biotags biotag bio iob "
+     "iob2 "
      "iobtags iobtag wordlabels seqout ne"},
     {&Meaning::tags, Rank::usual, "tag labels label slots slot entity entities"},
     {&Meaning::tags, Rank::possible, "upos"},
@@ -51,7 +53,8 @@ constexpr Names kEndings[] = {
 };
 
 constexpr std::string_view kSentenceIds =
-    "sentenceid sentid sentenceidx sentenceindex sentenceno sentencenumber sentencenum sentno sent utteranceid "
+    "sentenceid sentid sentenceidx sentenceindex sentenceno sentencenumber sentencenum sentno sent "
+    "utteranceid "
     "uttid";
 constexpr std::string_view kBookkeeping =
     "id idx index no uid uuid guid unnamed0 annotator createdat updatedat leadtime timestamp date split "

@@ -17,7 +17,8 @@ using io::Value;
 // A cell of a table holds its list as text.
 void unpack(Value& value) {
   const auto* text = value.as<std::string>();
-  if (std::optional<Value> literal = text != nullptr ? parse_literal(*text) : std::nullopt) value = std::move(*literal);
+  if (std::optional<Value> literal = text != nullptr ? parse_literal(*text) : std::nullopt)
+    value = std::move(*literal);
 }
 
 void take_texts(Value::Member& member, std::vector<std::string>& texts) {
@@ -33,7 +34,8 @@ void take_texts(Value::Member& member, std::vector<std::string>& texts) {
     } else if (const std::optional<int64_t> number = integer_of(item)) {
       texts[i] = std::to_string(*number);
     } else {
-      fail("{} must be a list of texts in quotes, but holds {}", in_quotes(member.key), in_quotes(item.is_null() ? "null" : text_of(item)));
+      fail("{} must be a list of texts in quotes, but holds {}", in_quotes(member.key),
+           in_quotes(item.is_null() ? "null" : text_of(item)));
     }
   }
 }
@@ -52,8 +54,7 @@ bool holds_numbers(const Value& value) {
 bool is_chosen(const Value& score) {
   constexpr double kThreshold = 0.5;
   if (const auto* flag = score.as<bool>()) return *flag;
-  if (const auto* number = score.as<double>()) return *number >= kThreshold;
-  if (const std::optional<int64_t> number = integer_of(score)) return *number > 0;
+  if (const std::optional<double> number = io::parse_double(text_of(score))) return *number >= kThreshold;
   if (!score.is_null()) fail("expected a number or a flag for each class, got {}", in_quotes(text_of(score)));
   return false;
 }
@@ -61,11 +62,15 @@ bool is_chosen(const Value& score) {
 }  // namespace
 
 void require_object(const Value& value) {
-  if (value.as<Value::Table>() == nullptr) fail("expected an object with 'tokens' and 'tags', or with 'text' and 'entities'");
+  if (value.as<Value::Table>() == nullptr)
+    fail("expected an object with 'tokens' and 'tags', or with 'text' and 'entities'");
 }
 
 ObjectParser::ObjectParser(const Schema& schema, const ReadOptions& options, EntityReader& entities)
-    : schema_(schema), options_(options), entities_(entities), may_have_markup_(field_of(options, "entities").empty()) {}
+    : schema_(schema),
+      options_(options),
+      entities_(entities),
+      may_have_markup_(field_of(options, "entities").empty()) {}
 
 void ObjectParser::parse(Value& object, int64_t line, data::LabelledSentence& sentence) {
   find_members(object);
@@ -139,7 +144,8 @@ void ObjectParser::parse_text(int64_t line, data::LabelledSentence& sentence) {
     sentence.entities = std::move(marked.entities);
     return;
   }
-  if (member(Role::text) == nullptr) fail("the sentence lacks the key 'text'; --fields text=KEY names another");
+  if (member(Role::text) == nullptr)
+    fail("the sentence lacks the key 'text'; --fields text=KEY names another");
   sentence.text = take_text(*member(Role::text));
   if (member(Role::entities) != nullptr) {
     sentence.entities = parse_entities(sentence.text, line);
@@ -160,7 +166,8 @@ std::vector<data::Entity> ObjectParser::parse_entities(std::string_view text, in
   if (auto* slots = value.as<Value::Table>()) {
     Value::List items;
     for (auto& [label, own_text] : *slots) {
-      if (!own_text.is_null()) items.emplace_back(Value::Table{{"label", label}, {"text", std::move(own_text)}});
+      if (!own_text.is_null())
+        items.emplace_back(Value::Table{{"label", label}, {"text", std::move(own_text)}});
     }
     value = std::move(items);
   }

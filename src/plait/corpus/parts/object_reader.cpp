@@ -5,6 +5,7 @@
 #include <deque>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "plait/core/format.h"
 #include "plait/corpus/parts/object_parser.h"
@@ -28,6 +29,10 @@ class ObjectReader final : public BasicReader {
     schema_ = known != nullptr ? *known : located([&] { return survey(); });
     parser_.emplace(*schema_, options_, entities_);
     remarks_.add(file(), schema_->account);
+    for (const auto& [key, role] : schema_->roles) {
+      if (role == Role::text || role == Role::tokens || role == Role::markup) word_keys_.push_back(key);
+      has_labels_ = has_labels_ || (role != Role::text && role != Role::tokens && role != Role::none);
+    }
   }
 
  private:
@@ -54,7 +59,8 @@ class ObjectReader final : public BasicReader {
   SchemaPointer survey() {
     std::vector<const io::Value*> objects;
     for (Item item; objects.size() < kSampleObjects && item.end.bytes < kSampleBytes && fetch(item);)
-      objects.push_back(&sample_.emplace_back(Item{std::exchange(item.object, {}), item.line, item.end}).object);
+      objects.push_back(
+          &sample_.emplace_back(Item{std::exchange(item.object, {}), item.line, item.end}).object);
     if (!sample_.empty()) move_to(sample_.front().line);
     return std::make_shared<Schema>(find_schema(objects, tool_.keys, options_));
   }
@@ -72,10 +78,13 @@ class ObjectReader final : public BasicReader {
       parser_->parse(item.object, item.line, sentence);
       for (const std::string& key : parser_->unused_keys())
         warn(formatted("the key {} looks like labels, and is not used", io::in_quotes(key)));
-      if (is_lenient() && schema_->has_entities && !sentence.tags && !sentence.entities) sentence.entities.emplace();
-      if (sentence.entities && (is_lenient() || !parser_->has_own_entities())) keep_longest(*sentence.entities);
+      if (is_lenient() && schema_->has_entities && !sentence.tags && !sentence.entities)
+        sentence.entities.emplace();
+      if (sentence.entities && (is_lenient() || !parser_->has_own_entities()))
+        keep_longest(*sentence.entities);
       if (!is_lenient() || sentence.tags || sentence.entities || sentence.intent) return true;
-      if (!has_labels()) fail("found no labels; --fields names them, as in --fields text=1,intent=2");
+      if (!has_labels_ && !schema_->has_markup_in_text)
+        fail("found no labels; --fields names them, as in --fields text=1,intent=2");
       warn("a record without labels is skipped");
     }
     Account account;
@@ -92,18 +101,11 @@ class ObjectReader final : public BasicReader {
   }
 
   bool lacks_words(const io::Value& object) const {
-    bool has_key = false;
-    for (const auto& [key, role] : schema_->roles) {
-      if (role > Role::markup) continue;
-      has_key = true;
+    return !word_keys_.empty() && std::ranges::all_of(word_keys_, [&](std::string_view key) {
       const io::Value* words = find_any(object, {key});
-      if (words != nullptr && (words->as<std::string>() == nullptr || !stripped(*words->as<std::string>()).empty())) return false;
-    }
-    return has_key;
-  }
-
-  bool has_labels() const {
-    return std::ranges::any_of(schema_->roles, [](const auto& key) { return key.second >= Role::markup && key.second != Role::none; });
+      return words == nullptr ||
+             (words->as<std::string>() != nullptr && stripped(*words->as<std::string>()).empty());
+    });
   }
 
   void mark(io::Bookmark& bookmark) const override {
@@ -120,6 +122,8 @@ class ObjectReader final : public BasicReader {
   io::Place place_;
   std::deque<Item> sample_;
   SchemaPointer schema_;
+  std::vector<std::string_view> word_keys_;
+  bool has_labels_ = false;
   std::optional<ObjectParser> parser_;
 };
 
@@ -129,7 +133,8 @@ std::unique_ptr<Reader> read_objects(const Source& source, std::unique_ptr<Items
   return std::make_unique<ObjectReader>(source, std::move(items), tool);
 }
 
-data::LabelledSentence parse_sentence(std::string_view json, const std::string& where, const ReadOptions& options) {
+data::LabelledSentence parse_sentence(std::string_view json, const std::string& where,
+                                      const ReadOptions& options) {
   io::Value object = io::parse_json(json, where);
   EntityReader entities(options);
   data::LabelledSentence sentence;

@@ -38,12 +38,14 @@ void Remarks::add_to(Findings& findings) const {
   findings.notes.insert(findings.notes.end(), whole_.notes.begin(), whole_.notes.end());
   findings.warnings.insert(findings.warnings.end(), whole_.warnings.begin(), whole_.warnings.end());
   for (const auto& [first, count] : tallies_)
-    findings.warnings.push_back(count == 1 ? first : formatted("{} ({} in all)", first, io::with_commas(count)));
+    findings.warnings.push_back(count == 1 ? first
+                                           : formatted("{} ({} in all)", first, io::with_commas(count)));
 }
 
 std::string enumerated(const std::vector<std::string>& parts) {
   std::string text;
-  for (size_t i = 0; i < parts.size(); ++i) text += (i == 0 ? "" : i + 1 == parts.size() ? " and " : ", ") + parts[i];
+  for (size_t i = 0; i < parts.size(); ++i)
+    text += (i == 0 ? "" : i + 1 == parts.size() ? " and " : ", ") + parts[i];
   return text;
 }
 

@@ -37,10 +37,12 @@ Claim claim_of(const KeySurvey& key, bool has_tokens) {
     return as(Role::entities, name.entities);
   if (name.tags == Rank::own && has_tokens) return {Role::tags, Rank::own};
   const bool is_aligned = key.is_aligned();
-  if (key.mostly(Shape::span_tags) && (is_aligned || name.tags != Rank::none))
+  // A key such as "labels" may list intents, whose count matches that of the words by chance.
+  const bool could_be_tags =
+      name.intent == Rank::none || key.items.contains("O") || (has_tokens && key.words > key.filled);
+  if (key.mostly(Shape::span_tags) && (is_aligned || (name.tags != Rank::none && could_be_tags)))
     return name.tags == Rank::faint ? Claim{Role::tags, name.tags} : as(Role::tags, name.tags);
-  if (name.tags != Rank::none && is_aligned && (name.intent == Rank::none || key.words > key.filled))
-    return {Role::tags, name.tags};
+  if (name.tags != Rank::none && is_aligned && could_be_tags) return {Role::tags, name.tags};
   if (name.entities == Rank::own) return {Role::entities, Rank::own};
   if (name.entities != Rank::none && (key.filled == 0 ? key.lists > 0 : key.mostly(Shape::slots)))
     return {has_tokens && name.tags != Rank::none ? Role::tags : Role::entities, name.entities};
@@ -61,6 +63,7 @@ class SchemaFinder {
   Schema find() {
     take_given();
     choose_words();
+    require_tokens();
     count_aligned(keys_, sample_, names_of(Role::tokens), names_of(Role::text));
     choose_labels();
     find_markup();
@@ -100,7 +103,9 @@ class SchemaFinder {
   }
 
   bool has(Role role) const { return !names_of(role).empty(); }
-  bool has_spans() const { return has(Role::tags) || has(Role::entities) || has(Role::markup) || schema_.has_markup_in_text; }
+  bool has_spans() const {
+    return has(Role::tags) || has(Role::entities) || has(Role::markup) || schema_.has_markup_in_text;
+  }
 
   std::string title(const KeySurvey& key) const {
     if (kind_ == Keys::numbers) return "column " + key.name;
@@ -108,9 +113,11 @@ class SchemaFinder {
   }
 
   std::string option(Role role, const KeySurvey& key) const {
-    const bool is_plain = !key.name.empty() && key.name.size() < 60 && key.name.find_first_of(" ,=#'\"") == std::string::npos;
+    const bool is_plain =
+        !key.name.empty() && key.name.size() < 60 && key.name.find_first_of(" ,=#'\"") == std::string::npos;
     if (!is_plain && is_table()) return formatted("--fields {}={}", field_for(role), &key - keys_.data() + 1);
-    return formatted("--fields {}={}", field_for(role), is_plain ? io::printable(key.name) : in_quotes(key.name));
+    return formatted("--fields {}={}", field_for(role),
+                     is_plain ? io::printable(key.name) : in_quotes(key.name));
   }
 
   [[noreturn]] void refuse_tie(Role role, const KeySurvey& one, const KeySurvey& other) const {
@@ -121,7 +128,9 @@ class SchemaFinder {
   const KeySurvey& find_key(std::string_view field) const {
     std::vector<std::string> names;
     for (const KeySurvey& key : keys_) names.push_back(key.name);
-    if (is_table()) return keys_[find_column(field, kind_ == Keys::header ? names : std::span<std::string>(), names.size())];
+    if (is_table())
+      return keys_[find_column(field, kind_ == Keys::header ? names : std::span<std::string>(),
+                               names.size())];
     const auto found = std::ranges::find(names, field);
     if (found != names.end()) return keys_[found - names.begin()];
     fail("--fields names the key {}, but the first records have {}", in_quotes(field), io::listed(names));
@@ -147,13 +156,15 @@ class SchemaFinder {
     // Names come before their numbers, and values before none.
     const auto order = [&](const KeySurvey* key) {
       const bool is_numbers = key->mostly(Shape::numbers);
-      return std::tuple(key->filled == 0, is_numbers ? std::max(rank_of(*key), Rank::usual) : rank_of(*key), is_numbers);
+      return std::tuple(key->filled == 0, is_numbers ? std::max(rank_of(*key), Rank::usual) : rank_of(*key),
+                        is_numbers);
     };
     std::ranges::stable_sort(candidates, {}, order);
     candidates.resize(std::min(candidates.size(), kMostCandidates));
     Candidates chosen;
     for (const KeySurvey* key : candidates) {
-      const auto rival = std::ranges::find_if(chosen, [&](const KeySurvey* other) { return key->meets(*other); });
+      const auto rival =
+          std::ranges::find_if(chosen, [&](const KeySurvey* other) { return key->meets(*other); });
       if (rival == chosen.end() && (chosen.empty() || rank_of(*key) <= Rank::usual)) {
         chosen.push_back(key);
         take(*key, role);
@@ -167,10 +178,13 @@ class SchemaFinder {
 
   void choose_words() {
     if (is_given(Role::text)) return;
-    const auto is_text = [](const KeySurvey& key) { return !key.holds_lists() && !key.mostly(Shape::other) && !key.mostly(Shape::entities); };
+    const auto is_text = [](const KeySurvey& key) {
+      return !key.holds_lists() && !key.mostly(Shape::other) && !key.mostly(Shape::entities);
+    };
     choose(Role::tokens, free_keys([&](const KeySurvey& key) {
              if (key.meaning.tokens == Rank::none) return key.meaning.text != Rank::none && key.holds_lists();
-             return key.holds_lists() || key.filled == 0 || key.mostly(Shape::words) || key.mostly(Shape::span_tags);
+             return key.holds_lists() || key.filled == 0 || key.mostly(Shape::words) ||
+                    key.mostly(Shape::span_tags);
            }),
            [](const KeySurvey& key) { return std::min(key.meaning.tokens, Rank::usual); });
     choose(Role::text, free_keys([&](const KeySurvey& key) {
@@ -179,7 +193,9 @@ class SchemaFinder {
            }),
            [](const KeySurvey& key) { return key.meaning.text; });
     if (!is_given(Role::entities)) {
-      choose(Role::markup, free_keys([&](const KeySurvey& key) { return key.meaning.markup != Rank::none && is_text(key); }),
+      choose(Role::markup, free_keys([&](const KeySurvey& key) {
+               return key.meaning.markup != Rank::none && is_text(key);
+             }),
              [](const KeySurvey& key) { return key.meaning.markup; });
     }
     if (!has(Role::text) && !has(Role::tokens) && !has(Role::markup)) guess_text();
@@ -193,27 +209,42 @@ class SchemaFinder {
     if (found.empty()) return;
     const auto weight = [](const KeySurvey* key) { return key->weight(); };
     std::ranges::stable_sort(found, std::greater(), weight);
-    if (found.size() > 1 && 4 * weight(found[1]) > 3 * weight(found[0])) refuse_tie(Role::text, *found[0], *found[1]);
+    if (found.size() > 1 && 4 * weight(found[1]) > 3 * weight(found[0]))
+      refuse_tie(Role::text, *found[0], *found[1]);
     take(*found[0], found[0]->holds_lists() ? Role::tokens : Role::text);
+  }
+
+  void require_tokens() const {
+    for (const KeySurvey& key : keys_) {
+      if (role_of(key) == Role::tokens && key.meaning.tokens == Rank::none && 3 * key.phrases > key.words)
+        fail("{} holds a list of sentences; write a record with 'text' and 'intent' for each", title(key));
+    }
   }
 
   void choose_labels() {
     const bool has_tokens = has(Role::tokens);
-    for (const KeySurvey* key : free_keys([](const KeySurvey&) { return true; })) claims_[key] = claim_of(*key, has_tokens);
+    for (const KeySurvey* key : free_keys([](const KeySurvey&) { return true; }))
+      claims_[key] = claim_of(*key, has_tokens);
     const auto choose_up_to = [&](Role role, Rank worst) {
-      const bool spans_are_given = role != Role::intent && (is_given(Role::tags) || is_given(Role::entities)) && has_spans();
+      const bool spans_are_given =
+          role != Role::intent && (is_given(Role::tags) || is_given(Role::entities)) && has_spans();
       if (is_given(role) || spans_are_given || has(role)) return;
-      choose(role, free_keys([&](const KeySurvey& key) { return claims_[&key].role == role && claims_[&key].rank <= worst; }),
+      choose(role, free_keys([&](const KeySurvey& key) {
+               return claims_[&key].role == role && claims_[&key].rank <= worst;
+             }),
              [&](const KeySurvey& key) { return claims_[&key].rank; });
     };
     // SLURP gives its entities twice, and the list counts tokens.
-    for (const auto& [key, claim] : claims_) {
-      if (has(Role::markup) && (claim.role == Role::entities || claim.role == Role::tags)) twins_.insert(key);
+    const Candidates marked = select([&](const KeySurvey& key) { return role_of(key) == Role::markup; });
+    for (auto& [key, claim] : claims_) {
+      if (marked.empty() || !key->meets(*marked[0]) ||
+          (claim.role != Role::entities && claim.role != Role::tags))
+        continue;
+      twins_.insert(key);
+      claim = {};
     }
-    if (!has(Role::markup)) {
-      choose_up_to(Role::entities, Rank::possible);
-      choose_up_to(Role::tags, Rank::possible);
-    }
+    choose_up_to(Role::entities, Rank::possible);
+    choose_up_to(Role::tags, Rank::possible);
     // Beside other labels, a key such as "topic" may only say where the text is from.
     choose_up_to(Role::intent, has_spans() && kind_ != Keys::tool ? Rank::usual : Rank::possible);
     for (const Role role : {Role::intent, Role::tags}) {
@@ -225,7 +256,8 @@ class SchemaFinder {
     if (has(Role::markup) || is_given(Role::entities) || has(Role::entities) || has(Role::tags)) return;
     const std::vector<std::string> names = names_of(Role::text);
     schema_.has_markup_in_text = std::ranges::any_of(sample_, [&](const Value* object) {
-      return std::ranges::any_of(names, [&](const std::string& name) { return has_markup(text_at(*object, name)); });
+      return std::ranges::any_of(names,
+                                 [&](const std::string& name) { return has_markup(text_at(*object, name)); });
     });
   }
 
@@ -238,9 +270,12 @@ class SchemaFinder {
   }
 
   void guess_intent() {
-    if (has(Role::intent) || is_given(Role::intent) || !(has(Role::text) || has(Role::tokens) || has(Role::markup))) return;
+    if (has(Role::intent) || is_given(Role::intent) ||
+        !(has(Role::text) || has(Role::tokens) || has(Role::markup)))
+      return;
     Candidates found = free_keys([](const KeySurvey& key) { return key.could_be_classes(); });
-    if (std::ranges::any_of(found, &KeySurvey::repeats)) std::erase_if(found, [](const KeySurvey* key) { return !key->repeats(); });
+    if (std::ranges::any_of(found, &KeySurvey::repeats))
+      std::erase_if(found, [](const KeySurvey* key) { return !key->repeats(); });
     if (found.empty()) return;
     if (has_spans() && kind_ != Keys::numbers) {
       if (kind_ != Keys::json && found[0]->repeats()) claims_[found[0]] = {Role::intent, Rank::faint};
@@ -248,15 +283,18 @@ class SchemaFinder {
     }
     if (found.size() > 1) refuse_tie(Role::intent, *found[0], *found[1]);
     if (kind_ == Keys::json)
-      fail("no key is known to hold labels; if {} has the intents, pass {}", title(*found[0]), option(Role::intent, *found[0]));
+      fail("no key is known to hold labels; if {} has the intents, pass {}", title(*found[0]),
+           option(Role::intent, *found[0]));
     take(*found[0], Role::intent);
   }
 
   void find_spelling() {
     TagSet tags;
     for (const KeySurvey* key : select([&](const KeySurvey& any) { return role_of(any) == Role::tags; })) {
-      if (key->mostly(Shape::numbers) && key->has_numbers && options_.tag_names.empty()) {
-        fail("the tags of {} are numbers; name them in their order, as in --tag-names O,B-PER,I-PER", title(*key));
+      if (key->mostly(Shape::numbers) && (key->has_numbers || kind_ != Keys::json || key->name != "tags") &&
+          options_.tag_names.empty()) {
+        fail("the tags of {} are numbers; name them in their order, as in --tag-names O,B-PER,I-PER",
+             title(*key));
       }
       tags.insert(key->items.begin(), key->items.end());
     }
@@ -287,9 +325,12 @@ class SchemaFinder {
     constexpr size_t kMostWarnings = 10;
     std::vector<std::string>& warnings = schema_.account.warnings;
     const Role role = claims_[&key].role;
-    if (warnings.size() == kMostWarnings || (role == Role::none ? !key.meaning.may_be_labels() : is_given(role))) return;
-    warnings.push_back(formatted("{} looks like labels, and is not used{}", title(key),
-                                 role == Role::none ? "" : formatted("; {} would take it", option(role, key))));
+    if (warnings.size() == kMostWarnings ||
+        (role == Role::none ? !key.meaning.may_be_labels() : is_given(role)))
+      return;
+    warnings.push_back(
+        formatted("{} looks like labels, and is not used{}", title(key),
+                  role == Role::none ? "" : formatted("; {} would take it", option(role, key))));
   }
 
   std::span<const Value* const> sample_;
@@ -307,7 +348,8 @@ Schema find_schema(std::span<const Value* const> sample, Keys keys, const ReadOp
   return sample.empty() ? Schema() : SchemaFinder(sample, keys, options).find();
 }
 
-std::optional<Role> role_of_late_key(const Value& object, const Value::Member& member, const ReadOptions& options) {
+std::optional<Role> role_of_late_key(const Value& object, const Value::Member& member,
+                                     const ReadOptions& options) {
   const Meaning name = meaning_of(member.key);
   if (name.text == Rank::own || name.tokens == Rank::own || name.markup == Rank::own) {
     if (!field_of(options, "text").empty()) return std::nullopt;

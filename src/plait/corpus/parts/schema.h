@@ -31,10 +31,11 @@ struct Schema {
   Account account;
 };
 
-// `sample` holds objects. For a table, each has all columns in their order.
+// `sample` holds objects. For a table, the first has all columns in their order.
 Schema find_schema(std::span<const io::Value* const> sample, Schema::Keys keys, const ReadOptions& options);
 
 // The role of a key that first appears after the sample. Empty if it is no label.
-std::optional<Role> role_of_late_key(const io::Value& object, const io::Value::Member& member, const ReadOptions& options);
+std::optional<Role> role_of_late_key(const io::Value& object, const io::Value::Member& member,
+                                     const ReadOptions& options);
 
 }  // namespace plait::corpus

@@ -13,7 +13,8 @@ bool is_empty(std::string_view cell) { return io::trimmed(cell).empty(); }
 
 }  // namespace
 
-TableRows::TableRows(io::LineReader& lines, const Dialect& dialect) : dialect_(dialect), reader_(lines, dialect.syntax) {
+TableRows::TableRows(io::LineReader& lines, const Dialect& dialect)
+    : dialect_(dialect), reader_(lines, dialect.syntax) {
   for (std::string_view line; lines.line_number() < dialect.lines_before_rows && lines.next(line);) {
   }
 }
@@ -21,10 +22,12 @@ TableRows::TableRows(io::LineReader& lines, const Dialect& dialect) : dialect_(d
 bool TableRows::next() {
   if (!reader_.next()) return false;
   problem_ = reader_.problem();
-  if (cells().size() > dialect_.width && !std::all_of(cells().begin() + static_cast<ptrdiff_t>(dialect_.width), cells().end(), is_empty)) {
-    problem_ = formatted("expected {}, but found {}; a cell that holds {} must stand in quotes",
-                         io::counted(static_cast<int64_t>(dialect_.width), "cell"), cells().size(),
-                         dialect_.syntax.separator == '\t' ? "a tab" : io::in_quotes({&dialect_.syntax.separator, 1}));
+  if (cells().size() > dialect_.width &&
+      !std::all_of(cells().begin() + static_cast<ptrdiff_t>(dialect_.width), cells().end(), is_empty)) {
+    problem_ = formatted(
+        "expected {}, but found {}; a cell that holds {} must stand in quotes",
+        io::counted(static_cast<int64_t>(dialect_.width), "cell"), cells().size(),
+        dialect_.syntax.separator == '\t' ? "a tab" : io::in_quotes({&dialect_.syntax.separator, 1}));
   }
   return true;
 }

@@ -49,7 +49,8 @@ int64_t count_fitting(const TagSet& tags, Parts (*read)(std::string_view)) {
     if (letter == 'I' || letter == 'E' || letter == 'L') continued.insert(label);
   }
   const bool has_outside = std::ranges::any_of(tags, is_outside);
-  const bool has_long_span = std::ranges::any_of(begun, [&](auto label) { return continued.contains(label); });
+  const bool has_long_span =
+      std::ranges::any_of(begun, [&](auto label) { return continued.contains(label); });
   return has_long_span || (has_outside && (!begun.empty() || read == as_prefixed)) ? fitting : 0;
 }
 
@@ -62,8 +63,9 @@ bool looks_like_span_tag(std::string_view tag) {
 
 TagSpelling::TagSpelling(const TagSet& tags, std::span<const std::string> names)
     : names_(names.begin(), names.end()) {
-  const bool are_numbers =
-      !names.empty() && std::ranges::all_of(tags, [](const auto& tag) { return io::parse_integer(tag).has_value(); });
+  const bool are_numbers = !names.empty() && std::ranges::all_of(tags, [](const auto& tag) {
+    return io::parse_integer(tag).has_value();
+  });
   if (!are_numbers) names_.clear();
   const TagSet named = are_numbers ? TagSet(names.begin(), names.end()) : tags;
   const int64_t inside = std::ssize(named) - std::ranges::count_if(named, is_outside);
@@ -81,7 +83,8 @@ TagSpelling::TagSpelling(const TagSet& tags, std::span<const std::string> names)
     if (are_numbers || (is_outside(tag) && !example_.empty())) continue;
     std::string respelled = tag;
     respell(respelled);
-    if (respelled != tag) example_ = formatted("{} is read as {}", io::in_quotes(tag), io::in_quotes(respelled));
+    if (respelled != tag)
+      example_ = formatted("{} is read as {}", io::in_quotes(tag), io::in_quotes(respelled));
   }
 }
 
@@ -91,7 +94,8 @@ bool TagSpelling::fits(std::string_view tag) const {
 
 void TagSpelling::respell(std::string& tag) const {
   if (!names_.empty()) {
-    if (const std::optional<int64_t> number = io::parse_integer(tag)) tag = name_of(*number, names_, "--tag-names");
+    if (const std::optional<int64_t> number = io::parse_integer(tag))
+      tag = name_of(*number, names_, "--tag-names");
   }
   if (place_ == Place::none) return;
   if (is_outside(tag)) {
@@ -120,6 +124,11 @@ const std::string& name_of(int64_t number, std::span<const std::string> names, s
   if (number < 0 || number >= std::ssize(names))
     fail("{} gives names for 0 to {}, and none for {}", option, names.size() - 1, number);
   return names[number];
+}
+
+std::string_view intent_named(std::string_view intent, std::span<const std::string> names) {
+  const std::optional<int64_t> number = names.empty() ? std::nullopt : io::parse_integer(intent);
+  return number ? name_of(*number, names, "--intent-names") : intent;
 }
 
 }  // namespace plait::corpus

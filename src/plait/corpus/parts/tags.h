@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "plait/corpus/parts/remarks.h"
 
@@ -42,5 +44,7 @@ class TagSpelling {
 
 // The name of a label that is a number. `option` gave the names.
 const std::string& name_of(int64_t number, std::span<const std::string> names, std::string_view option);
+// An intent as it stands, or its name if it is a number and there are `names`.
+std::string_view intent_named(std::string_view intent, std::span<const std::string> names);
 
 }  // namespace plait::corpus

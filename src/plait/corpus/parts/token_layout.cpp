@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <unordered_set>
 #include <utility>
@@ -17,14 +18,16 @@ namespace {
 using Column = TokenLayout::Column;
 using Columns = std::vector<size_t>;
 
-bool is_placeholder(std::string_view cell) { return cell.empty() || cell == "_" || cell == "-" || cell == "*"; }
+bool is_placeholder(std::string_view cell) {
+  return cell.empty() || cell == "_" || cell == "-" || cell == "*";
+}
 bool has_digit(std::string_view cell) { return cell.find_first_of("0123456789") != std::string_view::npos; }
 
 // What a column holds, whatever the sentences are.
 struct Profile {
   Meaning name;
   size_t distinct = 0;
-  size_t outside = 0, marked = 0, placeholders = 0, numbers = 0, with_digits = 0;
+  size_t outside = 0, marked = 0, placeholders = 0, with_digits = 0;
   bool has_phrase_tags = false;
   bool marks_spans = false;
 };
@@ -41,7 +44,6 @@ Profile profile_of(const TokenSample& sample, size_t column, std::string_view na
       ++profile.marked;
     }
     profile.placeholders += is_placeholder(cell) ? 1 : 0;
-    profile.numbers += io::parse_integer(cell) ? 1 : 0;
     profile.with_digits += has_digit(cell) ? 1 : 0;
   }
   profile.distinct = seen.size();
@@ -66,20 +68,25 @@ class LayoutFinder {
     Column words = given("text", recipe.words);
     layout_.tags = given("tags", recipe.tags);
     layout_.intent = given("intent", recipe.intent);
-    for (const int64_t number : recipe.more) layout_.more.push_back(take(find_column(number, sample_.width())));
+    for (const int64_t number : recipe.more)
+      layout_.more.push_back(take(find_column(number, sample_.width())));
     const bool tags_are_given = layout_.tags || field_of(options_, "tags") == kNoField;
     const bool intent_is_given = layout_.intent || field_of(options_, "intent") == kNoField;
     const bool all_is_given = words && tags_are_given;
 
     if (!words) words = take_named(&Meaning::tokens, Rank::plain);
     find_numbering();
+    if (words && !layout_.sentence_id && !has_blank_lines())
+      layout_.sentence_id = take_named(&Meaning::text, Rank::plain);
+    find_sentences();
     if (!words) words = take_named(&Meaning::text, Rank::possible);
     if (!intent_is_given) layout_.intent = take_named(&Meaning::intent, Rank::plain);
     if (!tags_are_given) layout_.tags = take_span_tags(words);
     layout_.words = words ? *words : take_words();
     if (!tags_are_given && !layout_.tags) layout_.tags = take_other_tags(!words);
     if (!intent_is_given && !layout_.intent) guess_intent();
-    if (layout_.tags) layout_.spelling = TagSpelling(distinct_cells(sample_, *layout_.tags), options_.tag_names);
+    if (layout_.tags)
+      layout_.spelling = TagSpelling(distinct_cells(sample_, *layout_.tags), options_.tag_names);
     if (!all_is_given) describe(tags_are_given);
     layout_.spelling.tell(layout_.account);
     return std::move(layout_);
@@ -87,7 +94,9 @@ class LayoutFinder {
 
  private:
   size_t take(size_t column) {
-    if (taken_[column]) fail("column {} would be read twice: the line has {}", column + 1, io::counted(std::ssize(taken_), "column"));
+    if (taken_[column])
+      fail("column {} would be read twice: the line has {}", column + 1,
+           io::counted(std::ssize(taken_), "column"));
     taken_[column] = true;
     return column;
   }
@@ -95,7 +104,8 @@ class LayoutFinder {
   Column given(std::string_view role, int64_t recipe_number) {
     const std::string_view field = field_of(options_, role);
     if (field == kNoField || (field.empty() && recipe_number == 0)) return {};
-    return take(field.empty() ? find_column(recipe_number, sample_.width()) : find_column(field, header_, sample_.width()));
+    return take(field.empty() ? find_column(recipe_number, sample_.width())
+                              : find_column(field, header_, sample_.width()));
   }
 
   Columns free_columns(const std::function<bool(size_t)>& fits) const {
@@ -119,36 +129,38 @@ class LayoutFinder {
   }
 
   std::string title(size_t column) const {
-    return formatted("column {}{}", column + 1, header_.empty() ? "" : formatted(" ({})", io::in_quotes(header_[column])));
+    return formatted("column {}{}", column + 1,
+                     header_.empty() ? "" : formatted(" ({})", io::in_quotes(header_[column])));
   }
 
   [[noreturn]] void refuse_tie(std::string_view role, const Columns& columns) const {
-    fail("both {} and {} could hold the {}; pass --fields {}={} or --fields {}={}", title(columns[0]), title(columns[1]), role, role,
-         columns[0] + 1, role, columns[1] + 1);
+    fail("both {} and {} could hold the {}; pass --fields {}={} or --fields {}={}", title(columns[0]),
+         title(columns[1]), role, role, columns[0] + 1, role, columns[1] + 1);
   }
 
   bool has_blank_lines() const { return std::ranges::count(opens_, true) > 1; }
 
   // Rows may count from 0 or 1 in each sentence, or through the file. A row may have been left out.
   bool counts_rows(size_t column) const {
-    if (profiles_[column].numbers < sample_.rows()) return false;
     size_t steps = 0, restarts = 0;
+    std::optional<int64_t> before;
     for (size_t row = 0; row < sample_.rows(); ++row) {
-      const int64_t number = *io::parse_integer(sample_.cell(row, column));
-      const int64_t before = row == 0 ? 2 : *io::parse_integer(sample_.cell(row - 1, column));
-      if (row > 0 && number > before && number - 1 == before) {
-        ++steps;
-      } else if ((number == 0 || number == 1) && (opens_[row] || number < before)) {
+      const std::optional<int64_t> number = row_number_of(sample_.cell(row, column));
+      if ((number == 0 || number == 1) && (opens_[row] || number < before)) {
         ++restarts;
+      } else if (number && row > 0 && (!before || *number == *before + 1)) {
+        ++steps;
       }
+      before = number;
     }
-    return 10 * (steps + restarts) >= 9 * sample_.rows();
+    return 5 * (steps + restarts) >= 4 * sample_.rows();
   }
 
   // Each value has one run of rows, in which later cells may be empty.
   bool names_sentences(size_t column) const {
     const Profile& profile = profiles_[column];
-    if (profile.with_digits + profile.placeholders < sample_.rows() || sample_.cell(0, column).empty()) return false;
+    if (profile.with_digits + profile.placeholders < sample_.rows() || sample_.cell(0, column).empty())
+      return false;
     size_t runs = 0;
     std::string_view id;
     for (size_t row = 0; row < sample_.rows(); ++row) {
@@ -171,43 +183,68 @@ class LayoutFinder {
       } else if (names_sentences(column) && !profiles_[column].name.may_be_labels()) {
         take(column);
         // A document's id comes before a sentence's, and blank lines know better than either.
-        if (!has_gaps && !(layout_.sentence_id && profiles_[*layout_.sentence_id].name.is_sentence_id)) layout_.sentence_id = column;
+        if (!has_gaps && !(layout_.sentence_id && profiles_[*layout_.sentence_id].name.is_sentence_id))
+          layout_.sentence_id = column;
       } else if (header_.empty()) {
         break;
       }
     }
-    layout_.restarts_end_sentences = layout_.row_number && !has_gaps && !layout_.sentence_id;
+  }
+
+  void find_sentences() {
+    const int64_t by_blanks = std::ranges::count(opens_, true);
+    layout_.restarts_end_sentences = layout_.row_number && by_blanks == 1 && !layout_.sentence_id;
+    std::vector<bool> opens(sample_.rows());
     std::string_view id;
     for (size_t row = 0; row < sample_.rows(); ++row) {
-      const std::string_view cell = layout_.sentence_id ? sample_.cell(row, *layout_.sentence_id) : "";
-      if (!cell.empty() && std::exchange(id, cell) != cell) opens_[row] = true;
-      if (layout_.restarts_end_sentences && sample_.cell(row, *layout_.row_number) == sample_.cell(0, *layout_.row_number)) opens_[row] = true;
+      if (layout_.sentence_id) {
+        const std::string_view cell = sample_.cell(row, *layout_.sentence_id);
+        opens[row] = !cell.empty() && std::exchange(id, cell) != cell;
+      } else if (layout_.row_number) {
+        opens[row] = sample_.cell(row, *layout_.row_number) == sample_.cell(0, *layout_.row_number);
+      }
     }
+    const int64_t by_cells = std::ranges::count(opens, true);
+    layout_.ignores_blank_lines = layout_.sentence_id && 2 * by_blanks <= by_cells;
+    layout_.numbers_restart =
+        layout_.row_number && !layout_.sentence_id && 2 * by_cells > by_blanks && by_cells > 1;
+    if (!layout_.sentence_id && !layout_.restarts_end_sentences) return;
+    for (size_t row = 1; row < sample_.rows(); ++row)
+      opens_[row] = opens[row] || (opens_[row] && !layout_.ignores_blank_lines);
   }
 
   bool is_nested(size_t inner, size_t outer) const {
     for (size_t row = 0; row < sample_.rows(); ++row) {
-      if (sample_.cell(row, outer) == "O" && sample_.cell(row, inner) != "O" && !is_placeholder(sample_.cell(row, inner))) return false;
+      if (sample_.cell(row, outer) == "O" && sample_.cell(row, inner) != "O" &&
+          !is_placeholder(sample_.cell(row, inner)))
+        return false;
     }
     return profiles_[inner].marked < profiles_[outer].marked;
   }
 
   // Word first and tag last is the rule of CoNLL, which holds unless the file plainly follows another.
-  bool is_conll(Column words) const { return header_.empty() && words.value_or(0) == 0 && (words || !taken_[0]); }
+  bool is_conll(Column words) const {
+    return header_.empty() && words.value_or(0) == 0 && (words || !taken_[0]);
+  }
 
   Column take_span_tags(Column words) {
     const size_t last = sample_.width() - 1;
     Columns found = free_columns([&](size_t column) { return profiles_[column].marks_spans; });
     const auto is_phrases = [&](size_t column) { return profiles_[column].has_phrase_tags; };
     // Tags without prefixes, and those of a file that has no entity.
-    const Columns sparse = free_columns([&](size_t column) { return 3 * profiles_[column].outside >= sample_.rows(); });
+    const Columns sparse =
+        free_columns([&](size_t column) { return 3 * profiles_[column].outside >= sample_.rows(); });
     const bool ends_sparse = !sparse.empty() && sparse.back() == last;
-    if (!std::ranges::all_of(found, is_phrases) || (ends_sparse && !is_phrases(last))) std::erase_if(found, is_phrases);
+    if (!std::ranges::all_of(found, is_phrases) || (ends_sparse && !is_phrases(last)))
+      std::erase_if(found, is_phrases);
     if (found.empty()) found = sparse;
     if (found.empty()) return {};
-    if (const Columns named = best_named(found, &Meaning::tags, Rank::usual); named.size() == 1) return take(named[0]);
-    const bool holds_the_rest = std::ranges::all_of(found.begin() + 1, found.end(), [&](size_t column) { return is_nested(column, found[0]); });
-    if (is_conll(words) && found.back() == last) return take(holds_the_rest && found[0] == 1 ? found[0] : last);
+    if (const Columns named = best_named(found, &Meaning::tags, Rank::usual); named.size() == 1)
+      return take(named[0]);
+    const bool holds_the_rest = std::ranges::all_of(
+        found.begin() + 1, found.end(), [&](size_t column) { return is_nested(column, found[0]); });
+    if (is_conll(words) && found.back() == last)
+      return take(holds_the_rest && found[0] == 1 ? found[0] : last);
     if (holds_the_rest || profiles_[found[0]].marked == 0) return take(found[0]);
     refuse_tie("tags", found);
   }
@@ -227,39 +264,54 @@ class LayoutFinder {
     Columns found = free_columns([](size_t) { return true; });
     if (found.empty()) {
       if (layout_.intent || !layout_.more.empty()) return {};
-      fail("expected a token and its tag, separated by tabs or spaces, got {}", io::in_quotes(sample_.cell(0, layout_.words)));
+      fail("expected a token and its tag, separated by tabs or spaces, got {}",
+           io::in_quotes(sample_.cell(0, layout_.words)));
     }
-    if (const Columns named = best_named(found, &Meaning::tags, Rank::faint); !named.empty()) return take(named.back());
+    if (const Columns named = best_named(found, &Meaning::tags, Rank::faint); !named.empty())
+      return take(named.back());
     if (!is_conll(layout_.words)) {
-      const auto is_no_tags = [&](size_t column) { return profiles_[column].placeholders == sample_.rows() || labels_sentences(column); };
+      const auto is_no_tags = [&](size_t column) {
+        return profiles_[column].placeholders == sample_.rows() || labels_sentences(column);
+      };
       if (!std::ranges::all_of(found, is_no_tags)) std::erase_if(found, is_no_tags);
       if (found.size() > 1) refuse_tie("tags", {found[found.size() - 2], found.back()});
     }
     const size_t words = layout_.words, tags = found.back();
-    if (guessed_words && sample_.rows() >= kEnoughRows && profiles_[words].distinct > 1 && 4 * profiles_[words].distinct < profiles_[tags].distinct) {
-      fail("{} has far fewer values than {}, so it may hold the tags; pass --fields text={},tags={}, or --fields text={},tags={}",
-           title(words), title(tags), tags + 1, words + 1, words + 1, tags + 1);
+    if (guessed_words && sample_.rows() >= kEnoughRows && profiles_[words].distinct > 1 &&
+        4 * profiles_[words].distinct < profiles_[tags].distinct) {
+      fail(
+          "{} has far fewer values than {}, so it may hold the tags; pass --fields text={},tags={}, or "
+          "--fields text={},tags={}",
+          title(words), title(tags), tags + 1, words + 1, words + 1, tags + 1);
     }
     return take(tags);
   }
 
-  // It has one value within each sentence, in enough long ones that this is no chance.
-  bool labels_sentences(size_t column) const {
+  // It has one value within each sentence, but for a share of `changes`, in enough long ones that this is no
+  // chance.
+  bool labels_sentences(size_t column, double changes = 0) const {
     int64_t long_sentences = 0;
+    double steps = 0, changed = 0;
     for (size_t row = 1; row < sample_.rows(); ++row) {
       if (opens_[row]) continue;
-      if (sample_.cell(row, column) != sample_.cell(row - 1, column)) return false;
+      ++steps;
+      changed += sample_.cell(row, column) != sample_.cell(row - 1, column) ? 1 : 0;
       long_sentences += opens_[row - 1] ? 1 : 0;
     }
+    if (changed > changes * steps) return false;
     const Profile& profile = profiles_[column];
-    if (profile.placeholders > 0 || profile.outside > 0 || profile.marks_spans || profile.name.is_bookkeeping) return false;
+    if (profile.placeholders > 0 || profile.outside > 0 || profile.marks_spans || profile.name.is_bookkeeping)
+      return false;
     return profile.name.intent != Rank::none || (long_sentences >= 2 && !names_sentences(column));
   }
 
   void guess_intent() {
     Columns found = free_columns([&](size_t column) { return labels_sentences(column); });
-    if (const Columns named = best_named(found, &Meaning::intent, Rank::possible); !named.empty()) found = named;
-    const auto is_constant = [&](size_t column) { return profiles_[column].distinct == 1 && profiles_[column].name.intent == Rank::none; };
+    if (const Columns named = best_named(found, &Meaning::intent, Rank::possible); !named.empty())
+      found = named;
+    const auto is_constant = [&](size_t column) {
+      return profiles_[column].distinct == 1 && profiles_[column].name.intent == Rank::none;
+    };
     if (const auto constant = std::ranges::find_if(found, is_constant); constant != found.end()) {
       layout_.constant = *constant;
       layout_.constant_value = sample_.cell(0, *constant);
@@ -268,15 +320,17 @@ class LayoutFinder {
     if (found.size() > 1 && !is_conll(layout_.words)) refuse_tie("intent", found);
     if (found.size() == 1) layout_.intent = take(found[0]);
     layout_.guessed_intent = layout_.intent.has_value();
-    for (const size_t column : found) {
-      if (!taken_[column]) warn_unused(column, "intent");
-    }
+    for (const size_t column :
+         free_columns([&](size_t any) { return !is_constant(any) && labels_sentences(any, 0.1); }))
+      warn_unused(column, "intent");
   }
 
   void warn_unused(size_t column, std::string_view role) {
     constexpr size_t kMostWarnings = 10;
     if (layout_.account.warnings.size() == kMostWarnings) return;
-    layout_.account.warnings.push_back(formatted("{} looks like labels, and is not used; --fields {}={} would take it", title(column), role, column + 1));
+    layout_.account.warnings.push_back(
+        formatted("{} looks like labels, and is not used; --fields {}={} would take it", title(column), role,
+                  column + 1));
   }
 
   void describe(bool tags_are_given) {
@@ -284,9 +338,12 @@ class LayoutFinder {
     if (layout_.tags) taken.push_back("the tags from " + title(*layout_.tags));
     if (layout_.intent) taken.push_back("the intents from " + title(*layout_.intent));
     if (layout_.sentence_id) taken.push_back("the sentences from " + title(*layout_.sentence_id));
-    if (sample_.width() > 2 || layout_.words != 0 || !header_.empty()) layout_.account.notes.push_back("took " + enumerated(taken));
+    if (sample_.width() > 2 || layout_.words != 0 || !header_.empty())
+      layout_.account.notes.push_back("took " + enumerated(taken));
     if (tags_are_given) return;
-    for (const size_t column : free_columns([&](size_t any) { return profiles_[any].marks_spans || profiles_[any].name.tags <= Rank::usual; }))
+    for (const size_t column : free_columns([&](size_t any) {
+           return profiles_[any].marks_spans || profiles_[any].name.tags <= Rank::usual;
+         }))
       warn_unused(column, "tags");
   }
 
@@ -317,10 +374,20 @@ TokenLayout find_token_layout(const TokenSample& sample, std::span<const std::st
   return sample.rows() == 0 ? TokenLayout() : LayoutFinder(sample, header, options).find(recipe);
 }
 
+std::optional<int64_t> row_number_of(std::string_view cell) {
+  constexpr double kMostRows = 1e15;
+  const std::optional<double> number = io::parse_double(cell);
+  if (!number || !(*number >= 0 && *number < kMostRows) || *number != std::floor(*number))
+    return std::nullopt;
+  return static_cast<int64_t>(*number);
+}
+
 TagSet distinct_cells(const TokenSample& sample, size_t column) {
   TagSet cells;
   for (size_t row = 0; row < sample.rows(); ++row) {
-    if (const std::string_view cell = sample.cell(row, column); !is_placeholder(cell) && !cells.contains(cell)) cells.emplace(cell);
+    if (const std::string_view cell = sample.cell(row, column);
+        !is_placeholder(cell) && !cells.contains(cell))
+      cells.emplace(cell);
   }
   return cells;
 }

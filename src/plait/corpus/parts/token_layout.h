@@ -48,6 +48,8 @@ struct TokenLayout {
   Column sentence_id;  // a new one starts a sentence, and an empty cell goes on with it
   Column constant;     // not used, as it has one value in the sample
   std::string constant_value;
+  bool numbers_restart = false;         // in each sentence
+  bool ignores_blank_lines = false;     // where ids end the sentences, and blank lines are few
   bool restarts_end_sentences = false;  // where rows are numbered, and no line is blank
   bool guessed_intent = false;
   bool underscore_is_empty = false;
@@ -59,6 +61,8 @@ struct TokenLayout {
 TokenLayout find_token_layout(const TokenSample& sample, std::span<const std::string> header,
                               const ReadOptions& options, const RecipeColumns::Set& recipe);
 
+// Also from "7.0", as data frames write it.
+std::optional<int64_t> row_number_of(std::string_view cell);
 TagSet distinct_cells(const TokenSample& sample, size_t column);
 
 }  // namespace plait::corpus

@@ -6,7 +6,6 @@
 #include "plait/core/format.h"
 #include "plait/corpus/parts/names.h"
 #include "plait/io/limits.h"
-#include "plait/io/number.h"
 #include "plait/io/text.h"
 
 namespace plait::corpus {
@@ -15,8 +14,8 @@ namespace {
 using io::in_quotes;
 using LayoutPointer = std::shared_ptr<const TokenLayout>;
 
-// A sentence this long suggests that blank lines were lost. Sooner if it is the whole file, and sooner still if
-// its tags could be the intents of one-word sentences.
+// A sentence this long suggests that blank lines were lost. Sooner if it is the whole file, and sooner still
+// if its tags could be the intents of one-word sentences.
 constexpr size_t kLongSentence = 5000;
 constexpr size_t kLongOnlySentence = 100;
 constexpr size_t kLongOnlySentenceWithoutSpans = 20;
@@ -24,7 +23,10 @@ constexpr size_t kLongOnlySentenceWithoutSpans = 20;
 }  // namespace
 
 TokenReader::TokenReader(Source& source)
-    : BasicReader(source), lines_(source.take_lines()), place_(source.start.place), is_first_(place_.bytes == 0) {
+    : BasicReader(source),
+      lines_(source.take_lines()),
+      place_(source.start.place),
+      is_first_(place_.bytes == 0) {
   if (const auto* known = std::any_cast<LayoutPointer>(&source.start.layout)) {
     layout_ = *known;
     remarks_.add(file(), layout_->account);
@@ -68,6 +70,7 @@ bool TokenReader::read(Record& record) {
       read_comment();
       continue;
     }
+    if (row == Row::gap && layout_->ignores_blank_lines) continue;
     if (row == Row::token && !starts_another_sentence()) {
       add_token(record);
       continue;
@@ -92,8 +95,9 @@ void TokenReader::mark(io::Bookmark& bookmark) const {
 bool TokenReader::starts_another_sentence() {
   if (!layout_->sentence_id && !layout_->restarts_end_sentences) return false;
   const std::string_view id = cells_[layout_->sentence_id ? *layout_->sentence_id : *layout_->row_number];
-  const bool is_new = layout_->sentence_id ? !id.empty() && id != sentence_id_
-                                           : io::parse_integer(id) <= io::parse_integer(sentence_id_);
+  const bool is_new = layout_->sentence_id
+                          ? !id.empty() && id != sentence_id_
+                          : row_number_of(id) && row_number_of(id) <= row_number_of(sentence_id_);
   if (is_new && length_ > 0) return true;
   if (!id.empty() || length_ == 0) sentence_id_ = id;
   return false;
@@ -104,11 +108,15 @@ void TokenReader::add_token(Record& record) {
   move_to(row_line_);
   if (cells_[layout.words].empty()) return warn("a row without a token is skipped");
   if (length_ == 0) first_line_ = row_line_;
+  if (length_ == 0 && layout.numbers_restart && row_number_of(cells_[*layout.row_number]) > 1)
+    warn("a sentence starts here, but its row numbers do not; a blank line ends a sentence");
   if (length_ == io::kMaxSequenceLength) {
-    fail("the sentence is longer than the limit of {}; a blank line ends a sentence", io::counted(io::kMaxSequenceLength, "token"));
+    fail("the sentence is longer than the limit of {}; a blank line ends a sentence",
+         io::counted(io::kMaxSequenceLength, "token"));
   }
   const auto label_in = [&](size_t column) {
-    if (cells_[column].empty()) fail("the token {} has no label in column {}", in_quotes(cells_[layout.words]), column + 1);
+    if (cells_[column].empty())
+      fail("the token {} has no label in column {}", in_quotes(cells_[layout.words]), column + 1);
     return layout.underscore_is_empty && cells_[column] == "_" ? std::string_view() : cells_[column];
   };
   put(record.sentence.tokens, cells_[layout.words]);
@@ -120,11 +128,14 @@ void TokenReader::add_token(Record& record) {
   if (layout.intent && length_ == 0) {
     intent_ = cells_[*layout.intent];
   } else if (layout.intent && cells_[*layout.intent] != intent_ && !cells_[*layout.intent].empty()) {
-    fail("expected the sentence's label {} on each of its lines, got {}{}", in_quotes(intent_), in_quotes(cells_[*layout.intent]),
+    fail("expected the sentence's label {} on each of its lines, got {}{}", in_quotes(intent_),
+         in_quotes(cells_[*layout.intent]),
          layout.guessed_intent ? "; if that column holds no intents, pass --fields intent=none" : "");
   }
-  if (layout.constant && length_ == 0 && cells_[*layout.constant] != layout.constant_value && commented_intent_.empty()) {
-    warn(formatted("column {0} looks like labels, and is not used; --fields intent={0} would take it", *layout.constant + 1));
+  if (layout.constant && length_ == 0 && cells_[*layout.constant] != layout.constant_value &&
+      commented_intent_.empty()) {
+    warn(formatted("column {0} looks like labels, and is not used; --fields intent={0} would take it",
+                   *layout.constant + 1));
   }
   ++length_;
 }
@@ -134,7 +145,9 @@ void TokenReader::put(std::vector<std::string>& texts, std::string_view text) {
     texts.push_back(spare_.empty() ? std::string() : std::move(spare_.back()));
     if (!spare_.empty()) spare_.pop_back();
   }
-  texts[length_] = text;
+  // Assigning would first check for overlap, which costs more than a short copy.
+  texts[length_].clear();
+  texts[length_].append(text);
 }
 
 void TokenReader::trim(std::vector<std::string>& texts) {
@@ -148,7 +161,8 @@ void TokenReader::read_comment() {
   const size_t joint = comment_.find_first_of("=:");
   if (joint == std::string_view::npos || length_ > 0) return;
   const std::string_view key = io::trimmed(comment_.substr(1, joint - 1));
-  if (key == "intent" || key == "Intent" || key == "label") commented_intent_ = io::trimmed(comment_.substr(joint + 1));
+  if (key == "intent" || key == "Intent" || key == "label")
+    commented_intent_ = io::trimmed(comment_.substr(joint + 1));
 }
 
 void TokenReader::close_sentence(Record& record, Row ending) {
@@ -160,21 +174,26 @@ void TokenReader::close_sentence(Record& record, Row ending) {
   if (!layout_->tags || std::ranges::all_of(*sentence.tags, &std::string::empty)) sentence.tags.reset();
 
   const std::string& intent = intent_.empty() ? commented_intent_ : intent_;
-  const std::optional<int64_t> number = options_.intent_names.empty() ? std::nullopt : io::parse_integer(intent);
   if (intent.empty()) {
     sentence.intent.reset();
   } else {
-    sentence.intent = number ? name_of(*number, options_.intent_names, "--intent-names") : intent;
+    sentence.intent = intent_named(intent, options_.intent_names);
   }
   intent_.clear();
   commented_intent_.clear();
 
-  const bool is_only = std::exchange(is_first_, false) && (ending == Row::end || lines_.arrived().find_first_not_of(" \t\r\n") == std::string_view::npos);
-  const size_t longest = !is_only ? kLongSentence : layout_->spelling.marks_spans() ? kLongOnlySentence : kLongOnlySentenceWithoutSpans;
+  const bool is_only =
+      std::exchange(is_first_, false) &&
+      (ending == Row::end || lines_.arrived().find_first_not_of(" \t\r\n") == std::string_view::npos);
+  const size_t longest = !is_only                          ? kLongSentence
+                         : layout_->spelling.marks_spans() ? kLongOnlySentence
+                                                           : kLongOnlySentenceWithoutSpans;
   if (length_ > longest && is_only) {
     warn(formatted("no blank line ends a sentence, so all {} are one; put a blank line after each sentence{}",
                    io::counted(static_cast<int64_t>(length_), "token"),
-                   layout_->spelling.marks_spans() ? "" : ", or pass --fields text=1,intent=2 if each row is a sentence"));
+                   layout_->spelling.marks_spans()
+                       ? ""
+                       : ", or pass --fields text=1,intent=2 if each row is a sentence"));
   } else if (length_ > longest) {
     warn(formatted("no blank line ends the sentence within {}", io::counted(kLongSentence, "token")));
   }

@@ -49,9 +49,9 @@ class TokenReader : public BasicReader {
   void close_sentence(Record& record, Row ending);
 
   std::shared_ptr<const TokenLayout> layout_;
-  io::Place place_;         // after the last sentence
-  bool has_row_ = false;    // in `cells_`, which belongs to the next sentence
-  bool is_first_ = false;   // sentence of the file
+  io::Place place_;        // after the last sentence
+  bool has_row_ = false;   // in `cells_`, which belongs to the next sentence
+  bool is_first_ = false;  // sentence of the file
   size_t length_ = 0;
   int64_t first_line_ = 0;
   std::string sentence_id_, intent_, commented_intent_;

@@ -29,7 +29,8 @@ bool translate_string(std::string_view& rest, std::string& json) {
       json += rest[i] == '"' ? "\\\"" : rest.substr(i, 1);
     } else if (rest[++i] == 'U') {
       const std::string digits(rest.substr(i + 1, 8));
-      io::append_code_point(json, static_cast<int32_t>(std::min(std::strtoul(digits.c_str(), nullptr, 16), 0x10FFFFUL)));
+      io::append_code_point(
+          json, static_cast<int32_t>(std::min(std::strtoul(digits.c_str(), nullptr, 16), 0x10FFFFUL)));
       i += digits.size();
     } else {
       json += rest[i] == '\'' ? "'" : rest[i] == 'x' ? "\\u00" : rest.substr(i - 1, 2);
@@ -51,7 +52,8 @@ std::optional<std::string> python_as_json(std::string_view rest) {
   std::string json;
   while (!(rest = rest.substr(std::min(rest.find_first_not_of(" \t\n,"), rest.size()))).empty()) {
     const char c = rest.front();
-    const bool follows_value = !json.empty() && json.back() != '[' && json.back() != '{' && json.back() != ':';
+    const bool follows_value =
+        !json.empty() && json.back() != '[' && json.back() != '{' && json.back() != ':';
     if (follows_value && std::string_view("])}:").find(c) == std::string_view::npos) json += ',';
     if (std::string_view("[]{}():").find(c) != std::string_view::npos) {
       json += c == '(' ? '[' : c == ')' ? ']' : c;
