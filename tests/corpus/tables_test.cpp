@@ -27,7 +27,7 @@ TEST(SentenceTables, AreReadAsSpreadsheetsSaveThem) {
         "\xEF\xBB\xBFsep=;\r\nIntent;Utterance;\r\ngreet;\"hi, "
         "\"\"you\"\"\";\r\n;;\r\nbye;\"see\r\nyou\"\r\n",
         "Our data,,\nExported,today,\n\n,Text , Label\n0, \"hi, \"\"you\"\"\",greet\n1,\"see\nyou\",bye",
-        "text\tintent\r\"hi, \"\"you\"\"\"\tgreet\r\"see\ryou\"\tbye\r"})
+        "text\tintent\r\"hi, \"\"you\"\"\"\tgreet\r\"see\nyou\"\tbye\r"})
     EXPECT_THAT(read_as("in.csv", text).sentences, ElementsAre("hi, \"you\" =greet", "see\nyou =bye"))
         << text;
 }

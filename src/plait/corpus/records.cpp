@@ -122,6 +122,8 @@ class JsonLines final : public TextReader::Format {
   }
 
   void parse(std::string_view line, TextRecord& record) const {
+    if (io::trimmed(line).starts_with('['))
+      fail("expected JSON Lines, and no list; `jq -c '.[]'` converts one");
     Value object = io::parse_json(line, "", io::kMaxValuesOnALine, io::JsonNumbers::as_written);
     if (object.as<std::string>() != nullptr)
       object = Value::Table{{field_.empty() ? "text" : field_, object}};

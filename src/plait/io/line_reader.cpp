@@ -11,8 +11,6 @@
 namespace plait::io {
 namespace {
 
-// A file has CR line ends if this many first bytes hold one, and no LF.
-constexpr size_t kBytesToJudge = size_t{64} << 10;
 constexpr size_t kNone = std::string_view::npos;
 
 // Whether the line is ASCII with no NUL or CR. It tests eight bytes at once, as nearly all lines pass.
@@ -68,7 +66,8 @@ bool LineReader::next(std::string_view& line) {
 bool LineReader::next(std::string_view& line, std::string& problem) {
   problem.clear();
   if (in_long_line_) pass_long_line();
-  const size_t size = find_line_end();
+  size_t size = find_line_end();
+  if (ends_at_cr_ == true && size != kNone && input_.peek(size + 2).substr(size) == "\r\n") ++size;
   if (input_.unread().empty()) return false;
   line = input_.unread().substr(0, size);
   had_line_end_ = size != kNone;
@@ -107,22 +106,20 @@ void LineReader::rewind() {
 void LineReader::reject(std::string_view problem) const { reject_line(name(), line_number_, problem); }
 
 size_t LineReader::find_line_end() {
-  const auto find = [&](size_t from) {
-    return ends_at_cr_ == true ? input_.unread().find_first_of("\r\n", from)
-                               : input_.unread().find('\n', from);
-  };
-  size_t end = find(0);
-  for (bool has_more = true; end == kNone && has_more && std::ssize(input_.unread()) <= kMaxLineBytes;) {
-    const size_t searched = input_.unread().size();
-    has_more = input_.read_more();
-    end = find(searched);
-    if (end == kNone && !ends_at_cr_ && (!has_more || input_.unread().size() >= kBytesToJudge)) {
-      ends_at_cr_ = input_.unread().find('\r') != kNone;
-      end = find(0);
+  for (size_t searched = 0;;) {
+    const std::string_view bytes = input_.unread();
+    if (!ends_at_cr_) {
+      // A CR that has only just arrived may be half of a CRLF, so it is looked at again.
+      searched -= searched > 0 ? 1 : 0;
+      const size_t first = bytes.find_first_of("\r\n", searched);
+      if (first != kNone && (bytes[first] == '\n' || first + 1 < bytes.size()))
+        ends_at_cr_ = has_cr_line_ends(bytes);
     }
+    const size_t end =
+        ends_at_cr_ == true ? bytes.find_first_of("\r\n", searched) : bytes.find('\n', searched);
+    searched = bytes.size();
+    if (end != kNone || std::ssize(bytes) > kMaxLineBytes || !input_.read_more()) return end;
   }
-  if (!ends_at_cr_) ends_at_cr_ = false;
-  return end;
 }
 
 void LineReader::pass_long_line() {
@@ -132,6 +129,16 @@ void LineReader::pass_long_line() {
     input_.take(input_.unread().size());
     if (input_.position() - start > kMaxPassedLineBytes) reject(length_problem());
   }
+}
+
+bool has_cr_line_ends(std::string_view first_bytes) {
+  int64_t lone = 0;
+  for (size_t start = first_bytes.find('\r'); start != kNone;) {
+    const size_t end = first_bytes.find_first_not_of('\r', start);
+    if (end != kNone && first_bytes[end] != '\n') lone += static_cast<int64_t>(end - start);
+    start = first_bytes.find('\r', end);
+  }
+  return lone > 0 && lone > std::ranges::count(first_bytes, '\n');
 }
 
 void reject_line(std::string_view file, int64_t line, std::string_view problem) {

@@ -59,9 +59,13 @@ class LineReader {
   int64_t line_number_ = 0;
   bool had_line_end_ = true;
   bool in_long_line_ = false;
-  std::optional<bool> ends_at_cr_;  // as in files of the old Mac OS, which Excel still offers
+  std::optional<bool> ends_at_cr_;  // known from the first line on
   std::vector<int64_t> held_lines_;
 };
+
+// Whether more lines end in a lone CR than in LF. Excel for the Mac ends rows so, and lines in a cell with
+// LF.
+bool has_cr_line_ends(std::string_view first_bytes);
 
 // Throws a FileError that starts with "file:line: ".
 [[noreturn]] void reject_line(std::string_view file, int64_t line, std::string_view problem);

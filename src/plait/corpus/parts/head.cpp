@@ -83,7 +83,7 @@ Head::Head(std::filesystem::path file) : path(std::move(file)), extension(io::ex
 
 Head::Head(std::filesystem::path file, std::string_view first_bytes, bool whole) : Head(std::move(file)) {
   bytes = first_bytes;
-  if (bytes.find('\n') == kNone) std::ranges::replace(bytes, '\r', '\n');
+  if (io::has_cr_line_ends(bytes)) std::ranges::replace(bytes, '\r', '\n');
   is_whole = whole;
   is_json = is_json || opens_as_json(text());
   if (text().starts_with('{') || text().starts_with('[')) json = outline_of(text());

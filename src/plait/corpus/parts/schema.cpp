@@ -276,6 +276,8 @@ class SchemaFinder {
     Candidates found = free_keys([](const KeySurvey& key) { return key.could_be_classes(); });
     if (std::ranges::any_of(found, &KeySurvey::repeats))
       std::erase_if(found, [](const KeySurvey* key) { return !key->repeats(); });
+    const auto is_constant = [](const KeySurvey* key) { return key->distinct == 1; };
+    if (!std::ranges::all_of(found, is_constant)) std::erase_if(found, is_constant);
     if (found.empty()) return;
     if (has_spans() && kind_ != Keys::numbers) {
       if (kind_ != Keys::json && found[0]->repeats()) claims_[found[0]] = {Role::intent, Rank::faint};

@@ -205,7 +205,8 @@ class LayoutFinder {
       }
     }
     const int64_t by_cells = std::ranges::count(opens, true);
-    layout_.ignores_blank_lines = layout_.sentence_id && 2 * by_blanks <= by_cells;
+    layout_.ignores_blank_lines = layout_.sentence_id && (2 * by_blanks <= by_cells ||
+                                                          profiles_[*layout_.sentence_id].placeholders > 0);
     layout_.numbers_restart =
         layout_.row_number && !layout_.sentence_id && 2 * by_cells > by_blanks && by_cells > 1;
     if (!layout_.sentence_id && !layout_.restarts_end_sentences) return;
@@ -319,9 +320,10 @@ class LayoutFinder {
     std::erase_if(found, is_constant);
     if (found.size() > 1 && !is_conll(layout_.words)) refuse_tie("intent", found);
     if (found.size() == 1) layout_.intent = take(found[0]);
+    const double changes = is_conll(layout_.words) ? 0.1 : 0.5;
     layout_.guessed_intent = layout_.intent.has_value();
     for (const size_t column :
-         free_columns([&](size_t any) { return !is_constant(any) && labels_sentences(any, 0.1); }))
+         free_columns([&](size_t any) { return !is_constant(any) && labels_sentences(any, changes); }))
       warn_unused(column, "intent");
   }
 

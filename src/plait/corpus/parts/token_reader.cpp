@@ -47,8 +47,11 @@ TokenSample TokenReader::take_sample(size_t width) {
     const Row row = next_row();
     if (row == Row::end) break;
     if (row == Row::gap) length_ = 0;
-    if (row == Row::token && sample.rows() == 0) move_to(row_line_);
-    if (row == Row::token) sample.add(cells_, length_++ == 0);
+    // A row of one filled cell is a title, or has lost its token.
+    if (row == Row::token && (width <= 2 || std::ranges::count(cells_, "") + 1 < std::ssize(cells_))) {
+      if (sample.rows() == 0) move_to(row_line_);
+      sample.add(cells_, length_++ == 0);
+    }
     if (lines_.place().bytes - start > 2 * io::kMaxLineBytes)
       fail("expected a token within the first {} MiB", 2 * io::kMaxLineBytes >> 20);
   }
