@@ -30,7 +30,7 @@ TEST(Gzip, MembersJoinAndDamageIsAnError) {
 
 TEST(Gzip, ABombIsRefused) {
   const std::string megabyte = gzipped(times(1024, std::string(1023, 'a') + "\n"));
-  EXPECT_EQ(lines_of(times(8, megabyte)).size(), 8 * 1024);
+  EXPECT_EQ(lines_of(times(4, megabyte)).size(), 4 * 1024);
   EXPECT_THAT([&] { lines_of(times(10'000, megabyte)); },
               FailsWith<FileError>("limit of 100 times its size"));
 }

@@ -17,7 +17,8 @@ constexpr int kGzipWindow = MAX_WBITS + 16;
 
 }  // namespace
 
-Gunzip::Gunzip(std::string_view first) : stream_(std::make_unique<z_stream>()), packed_(first) {
+Gunzip::Gunzip(std::string_view first)
+    : stream_(std::make_unique<z_stream>()), packed_(first), allowance_(kGzipBytesOfAnyRatio) {
   packed_.resize(std::max(first.size(), kPackedBytes));
   stream_->next_in = reinterpret_cast<Bytef*>(packed_.data());
   stream_->avail_in = static_cast<uInt>(first.size());
@@ -43,7 +44,7 @@ size_t Gunzip::read_some(File& file, std::span<char> buffer) {
     }
     const uInt given = stream_->avail_in;
     const int status = inflate(stream_.get(), Z_NO_FLUSH);
-    bytes_in_ += given - stream_->avail_in;
+    allowance_ += kMaxGzipRatio * (given - stream_->avail_in);
     if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
       fail<FileError>("{}: the gzip data is damaged: {}", file.name(), stream_->msg ? stream_->msg : "");
@@ -52,8 +53,8 @@ size_t Gunzip::read_some(File& file, std::span<char> buffer) {
     if (between_members_) inflateReset(stream_.get());
   }
   const size_t count = room - stream_->avail_out;
-  bytes_out_ += static_cast<int64_t>(count);
-  if (bytes_out_ > std::max(kGzipBytesOfAnyRatio, kMaxGzipRatio * bytes_in_)) {
+  allowance_ = std::min(allowance_ - static_cast<int64_t>(count), kGzipBytesOfAnyRatio);
+  if (allowance_ < 0) {
     fail<FileError>(
         "{}: it unpacks to more than the limit of {} times its size; if it is sound, gunzip it first",
         file.name(), kMaxGzipRatio);

@@ -33,8 +33,8 @@ class Gunzip {
   std::string packed_;
   bool between_members_ = false;
   bool has_more_output_ = false;
-  int64_t bytes_in_ = 0;
-  int64_t bytes_out_ = 0;
+  // What may still come out. It is capped, so that a sound start cannot pay for a bomb behind it.
+  int64_t allowance_;
 };
 
 }  // namespace plait::io

@@ -18,7 +18,7 @@ inline constexpr int64_t kMaxYamlValues = 2'000'000;
 inline constexpr int64_t kMaxGlossaryEntries = 4'000'000;
 // Corpora and word vectors shrink to between a third and a thirtieth.
 inline constexpr int64_t kMaxGzipRatio = 100;
-inline constexpr int64_t kGzipBytesOfAnyRatio = int64_t{32} << 20;
+inline constexpr int64_t kGzipBytesOfAnyRatio = int64_t{8} << 20;
 inline constexpr int kMaxNesting = 64;
 inline constexpr int64_t kMaxTomlBytes = int64_t{64} << 10;
 inline constexpr int64_t kMaxHeaderBytes = int64_t{16} << 20;  // of a manifest or a safetensors file
