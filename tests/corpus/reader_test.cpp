@@ -1,5 +1,6 @@
 // What holds for every format.
 
+#include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 #include <unistd.h>
 

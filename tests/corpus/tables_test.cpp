@@ -21,6 +21,12 @@ TEST(SentenceTables, AreToldFromColumnsOfTokens) {
               ElementsAre("我想去北京玩一下 =travel", "今天天气怎么样 =weather"));
 }
 
+TEST(SentenceTables, ABlankLineMakesNoTokensOfThem) {
+  for (const std::string row : {"我想去北京玩一下\ttravel\n", "fly me there\ttravel\n"})
+    EXPECT_EQ(read_as("in.tsv", row + row + "\n" + row + "今天天气怎么样\tweather\n").sentences.size(), 4)
+        << row;
+}
+
 TEST(SentenceTables, AreReadAsSpreadsheetsSaveThem) {
   for (const char* text :
        {"text,intent\n\"hi, \"\"you\"\"\",greet\n\"see\nyou\",bye\n",

@@ -168,6 +168,7 @@ bool is_odd_one_out(const Cells& first, Rows rows) {
   return has_classes && greatest_share(rows, first.size(), is_phrase) > 0.5;
 }
 
+// A row that names both words and labels, or else a first row that is unlike those below it.
 std::optional<size_t> find_header(const Cut& cut, const ReadOptions& options, Labels labels) {
   const Rows rows = cut.rows;
   bool is_first = true;
@@ -199,6 +200,7 @@ std::optional<size_t> find_header(const Cut& cut, const ReadOptions& options, La
   return std::nullopt;
 }
 
+// And not tokens. Span tags and the header say most, then blank lines, then spaces within cells.
 bool holds_sentences(const Cut& cut, size_t first_row, const Dialect& dialect, const Head& head,
                      const ReadOptions& options) {
   const Rows rows = Rows(cut.rows).subspan(first_row);
@@ -218,9 +220,12 @@ bool holds_sentences(const Cut& cut, size_t first_row, const Dialect& dialect, c
   const auto is_outside = [](const std::string& cell) { return cell == "O"; };
   if (names_text && names_intent && !names_tags && greatest_share(rows, dialect.width, is_outside) < 0.3)
     return true;
-  if (has_groups && dialect.header.empty() && cut.syntax.separator == '\t' && has_even_columns(head))
-    return false;
-  if (has_groups) return greatest_share(rows, dialect.width, has_spaces) >= 0.5;
+  if (has_groups) {
+    if (greatest_share(rows, dialect.width, has_spaces) < 0.5)
+      return greatest_share(rows, 1, is_phrase) >= 0.9;
+    // Columns of tokens may have both spaces and tabs between them.
+    return !(dialect.header.empty() && cut.syntax.separator == '\t' && has_even_columns(head));
+  }
   if (!field_of(options, "intent").empty() && field_of(options, "intent") != kNoField && !names_tags)
     return true;
   return names_text || greatest_share(rows, dialect.width, is_phrase) >= 0.2 ||
@@ -253,9 +258,9 @@ Dialect find_dialect(const Head& head, char usual, const ReadOptions& options, L
     const std::optional<size_t> found = find_header(cut, options, labels);
     const bool is_named = found && cut.rows[*found].size() > 1;
     // Text is full of commas, and has few tabs. A header of one name shows that there is no separator at all.
-    const double score = cut.regularity * (separator == '\t' ? 1.5 : 1) + (is_named         ? 1
-                                                                           : found && !best ? 0.9
-                                                                                            : 0);
+    const bool is_one_column = found && !is_named && !best;
+    const double score =
+        cut.regularity * (separator == '\t' ? 1.5 : 1) + (is_named ? 1 : 0) + (is_one_column ? 0.9 : 0);
     if (best && (score <= best_score || (!is_named && cut.regularity < 0.6))) continue;
     best = std::move(cut);
     header = found;
