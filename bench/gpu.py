@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean, median
 
@@ -97,11 +98,15 @@ def compare(minibatch: int, least: float, epoch_tokens: int, folder: Path) -> It
     yield speedup(f"{title}: speed-up in float32", speeds["plait"], speeds[fastest], least, fastest)
 
 
-def measure() -> Iterator[Row]:
-    yield from recipes.check_all("--device", "cuda")
+def timings() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         for minibatch, (least, epoch_tokens) in TRAININGS.items():
             yield from compare(minibatch, least, epoch_tokens, Path(folder))
+
+
+def write_record(results: dict[str, object], rows: list[Row]) -> None:
+    figures = {row.what: " | ".join(filter(None, row.cells()[1:])) for row in rows}
+    (ROOT / RECORD).write_text(json.dumps(results | {"figures": figures}, indent=2) + "\n")
 
 
 def main() -> int:
@@ -109,21 +114,27 @@ def main() -> int:
         raise BenchError("unset PLAIT_CUDA_LIBRARY: a record is of the real back end")
     machine = card()
     tests = cpp_tests()
-    checks = {"python": python_tests()} | {tool: sanitize(tool) for tool in ("memcheck", "racecheck")}
-    passed = (
-        tests["passed"] > 0 and tests["failed"] + tests["skipped"] == 0 and "failed" not in checks.values()
-    )
-    rows = list(measure())
-    record = {
+    if tests["passed"] == 0 or tests["failed"] + tests["skipped"] > 0:
+        raise BenchError(f"the C++ tests did not all pass: {tests}")
+    # Time on a card is dear, so what is not timed shares it, and the record grows with each figure.
+    with ThreadPoolExecutor() as pool:
+        started = {"python": pool.submit(python_tests)}
+        started |= {tool: pool.submit(sanitize, tool) for tool in ("memcheck", "racecheck")}
+        rows = list(recipes.check_all("--device", "cuda"))
+    checks = {name: check.result() for name, check in started.items()}
+    passed = "failed" not in checks.values()
+    results: dict[str, object] = {
         "date": datetime.date.today().isoformat(),
         **machine,
         "sources": sources_hash(),
         "passed": passed,
         "tests": tests,
         **checks,
-        "figures": {row.what: " | ".join(filter(None, row.cells()[1:])) for row in rows},
     }
-    (ROOT / RECORD).write_text(json.dumps(record, indent=2) + "\n")
+    write_record(results, rows)
+    for row in timings():
+        rows.append(row)
+        write_record(results, rows)
     print(f"\n{table('gpu', rows)}\n\nWrote {RECORD}. The README must say: {true_sentence()}")
     return 0 if passed and not any(row.missed for row in rows) else 1
 
