@@ -3,9 +3,12 @@
     plait export model --onnx model.onnx
     echo "flights from boston to denver" | python examples/onnx_predict.py model.onnx
 
-Tokens are split at white space, as `plait predict --tokenized` splits them.
+It does not split text as plait does. A line must be words with spaces between them, and one that plait
+would split further is refused. With --tokenized, any line is split at spaces alone, as
+`plait predict --tokenized` splits it.
 """
 
+import argparse
 import json
 import re
 import sys
@@ -17,16 +20,21 @@ import onnxruntime
 from numpy.typing import NDArray
 
 UNKNOWN = -1
-STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+EMOJI_VARIANTS = dict.fromkeys([0xFE0E, 0xFE0F, *range(0x1F3FB, 0x1F400)])
+PLAIN_FORMS = str.maketrans("\u2018\u2019\u201c\u201d\u2212", "''\"\"-") | FULL_WIDTH | EMOJI_VARIANTS
+UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3005-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
 
 
 def plain(word: str) -> str:
+    if word.isascii():
+        return word
     visible = "".join(each for each in word if unicodedata.category(each) != "Cf")
-    return unicodedata.normalize("NFC", visible.translate(STRAIGHT_QUOTES))
+    return unicodedata.normalize("NFC", visible.translate(PLAIN_FORMS))
 
 
 def fold(word: str) -> str:
-    return plain("".join(each.lower()[0] for each in word))
+    return word.lower() if word.isascii() else plain("".join(each.lower()[0] for each in plain(word)))
 
 
 def without_punctuation(word: str) -> str:
@@ -85,6 +93,39 @@ class Tagger:
         self.shapes, self.characters = ids_of(known["shapes"]), ids_of(known["characters"])
         self.values = [set(map(bare_words, each["values"])) for each in known["known_values"]]
 
+    def word_id(self, word: str) -> int:
+        is_turkish = (
+            self.known["dotless_i"] and self.words.entry(self.in_lower_case(word)) in self.words.exact
+        )
+        return self.words.encode(self.in_lower_case(word) if is_turkish else word)
+
+    def in_lower_case(self, word: str) -> str:
+        return fold(word.replace("I", "\u0131") if self.known["dotless_i"] else word)
+
+    def is_one_token(self, word: str) -> bool:
+        """Whether `plait predict` is sure to leave a word as it is, and to show it to the model."""
+        rules = self.known["splitting"]
+        cuts = {*rules["always"], *rules["in_unknown_words"]}
+        if re.fullmatch("[0-9]+", word):
+            return "00" not in cuts
+        cuts_letters = any("*" in rule or rule in ("aA", "Hangul") for rule in cuts)
+        differs_in_case = self.known["dotless_i"] and word != word.lower()
+        if word.isalpha() and word == plain(word) and not UNSPACED.search(word):
+            return not cuts_letters and not differs_in_case
+        # A stop may end a sentence, after which the model starts anew.
+        is_known = word.isascii() and self.words.entry(word) in self.words.exact and not rules["always"]
+        return is_known and bool(word.strip(".!?"))
+
+    def split(self, line: str) -> list[str]:
+        words = line.split()
+        for word in words:
+            if not self.is_one_token(word):
+                raise ValueError(
+                    f"{word!r} is not a plain word, and plait may split or hide it. Split the text first, "
+                    "as plait's Tagger.tokenize does, and pass --tokenized"
+                )
+        return words
+
     def value_marks(self, tokens: list[str]) -> NDArray[np.float32]:
         """For each list, whether a token lies in a listed value, starts one and ends one."""
         marks = np.zeros((len(tokens), len(self.values), 3), np.float32)
@@ -110,10 +151,10 @@ class Tagger:
         characters = np.zeros((*grid, 24), np.int64)
         marks = np.zeros((*grid, 3 * len(self.values)), np.float32)
         for row, tokens in enumerate(sentences):
-            inputs["words"][row, : lengths[row]] = [*self.begin, *map(self.words.encode, tokens), *self.end]
+            inputs["words"][row, : lengths[row]] = [*self.begin, *map(self.word_id, tokens), *self.end]
             marks[row, : lengths[row]] = self.value_marks(begin + tokens + end)
             for step, token in enumerate(begin + tokens + end):
-                spelling = (fold(token) if self.known["lower_case"] else plain(token)) or token
+                spelling = (self.in_lower_case(token) if self.known["lower_case"] else plain(token)) or token
                 letters = spelling[:12] + spelling[12:][-12:]
                 inputs["shapes"][row, step] = self.shapes.get(shape_of(spelling), UNKNOWN)
                 inputs["vectors"][row, step] = self.vectors.encode(spelling)
@@ -139,6 +180,14 @@ class Tagger:
 
 
 if __name__ == "__main__":
-    tagger = Tagger(sys.argv[1])
-    for line in sys.stdin:
-        print(json.dumps(tagger.predict([line.split()])[0]), flush=True)
+    parser = argparse.ArgumentParser(description="Tags each line of standard input.")
+    parser.add_argument("model", help="a file that `plait export` wrote")
+    parser.add_argument("--tokenized", action="store_true", help="the lines are split into tokens already")
+    arguments = parser.parse_args()
+    tagger = Tagger(arguments.model)
+    for number, line in enumerate(sys.stdin, 1):
+        try:
+            tokens = line.split() if arguments.tokenized else tagger.split(line)
+        except ValueError as error:
+            sys.exit(f"line {number}: {error}")
+        print(json.dumps(tagger.predict([tokens])[0]), flush=True)

@@ -59,15 +59,19 @@ void add_share(CLI::App& app, const std::string& name, const std::string& help, 
   });
 }
 
+std::vector<std::string> split_at_commas(const std::string& text) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, ',');) parts.push_back(part);
+  return parts;
+}
+
 Values parse_values(const std::string& text) {
   const size_t sign = text.find('=');
   if (sign == 0 || sign == std::string::npos || sign + 1 == text.size()) {
     throw UsageError("--values: expected LABEL=FILE, got " + io::in_quotes(text));
   }
-  Values values{.values = std::filesystem::path(text.substr(sign + 1))};
-  std::istringstream labels(text.substr(0, sign));
-  for (std::string label; std::getline(labels, label, ',');) values.labels.push_back(label);
-  return values;
+  return {split_at_commas(text.substr(0, sign)), std::filesystem::path(text.substr(sign + 1))};
 }
 
 void add_choice(CLI::App& app, const std::string& name, const std::string& help, const io::Names& choices,
@@ -80,10 +84,27 @@ void add_choice(CLI::App& app, const std::string& name, const std::string& help,
   });
 }
 
-void add_format(CLI::App& app, CorpusFormat& format) {
-  add_choice(app, "--format", "How to read the corpus (default: by its extension, else columns)",
-             corpus_format_names(),
-             [&format](const std::string& name) { format = corpus_format_named(name); });
+void add_fields(CLI::App& app, const std::string& help, corpus::ReadOptions& reading) {
+  add_text(app, "--fields", "ROLE=NAME[,...]", help, [&reading](const std::string& text) {
+    for (const std::string& pair : split_at_commas(text)) {
+      const size_t sign = pair.find('=');
+      if (sign == 0 || sign == std::string::npos || sign + 1 == pair.size())
+        throw UsageError("--fields: expected ROLE=NAME, as in text=utterance, got " + io::in_quotes(pair));
+      reading.fields[pair.substr(0, sign)] = pair.substr(sign + 1);
+    }
+  });
+}
+
+void add_reading(CLI::App& app, corpus::ReadOptions& reading) {
+  add_choice(app, "--format", "How to read the corpus (default: by its name and its content)",
+             corpus::format_names(), [&reading](const std::string& name) { reading.format = name; });
+  add_fields(app, "The keys or columns of text, tags, entities and intent, as in text=2,tags=3", reading);
+  add_choice(app, "--offsets", "What the offsets of entities count", {"code-points", "utf-16", "utf-8"},
+             [&reading](const std::string& name) { reading.offsets = name; });
+  add_text(app, "--tag-names", "NAME,...", "The names of tags that are numbers, from 0",
+           [&reading](const std::string& text) { reading.tag_names = split_at_commas(text); });
+  add_text(app, "--intent-names", "NAME,...", "The names of intents that are numbers, from 0",
+           [&reading](const std::string& text) { reading.intent_names = split_at_commas(text); });
 }
 
 void add_computing(CLI::App& app, Arguments& arguments) {
@@ -145,7 +166,7 @@ void add_train(CLI::App& app, Arguments& arguments) {
   add_path(train, "--vectors", "FILE", "Pretrained word vectors, as GloVe or word2vec text", options.vectors);
   add_path(train, "--tensorboard", "DIR", "A folder for TensorBoard's logs", options.tensorboard);
   train.add_flag("--profile", options.profile, "Print where the time of a step goes");
-  add_format(train, options.format);
+  add_reading(train, options.reading);
   add_computing(train, arguments);
 }
 
@@ -155,16 +176,21 @@ void add_eval(CLI::App& app, Arguments& arguments) {
   add_path(eval, "FILE", "", "The corpus", arguments.file)->required();
   eval.add_flag("--mistakes", arguments.evaluate.mistakes, "List the wrong sentences");
   eval.add_flag("--confusions", arguments.evaluate.confusions, "List the commonest confusions");
-  add_format(eval, arguments.format);
+  add_reading(eval, arguments.reading);
   add_computing(eval, arguments);
 }
 
 void add_predict(CLI::App& app, Arguments& arguments) {
   CLI::App& predict =
-      add_command(app, Command::predict, "predict", "Tag plain sentences, one a line", arguments);
+      add_command(app, Command::predict, "predict", "Tag lines of text, or the text of records", arguments);
   add_path(predict, "DIR", "", "The model", arguments.model)->required();
-  add_path(predict, "FILE", "", "The sentences (default, or -: standard input)", arguments.file);
+  add_path(predict, "FILE", "", "The lines or records (default, or -: standard input)", arguments.file);
   PredictOptions& options = arguments.predict;
+  add_choice(predict, "--format", "How to read the input (default: by its extension, else lines)",
+             corpus::text_format_names(),
+             [&arguments](const std::string& name) { arguments.reading.format = name; });
+  add_fields(predict, "The key or column of a record's text, as in text=body", arguments.reading);
+  add_number(predict, "--top", "Rank only the N likeliest intents", {1, kMaxCount}, options.top);
   predict.add_flag("--columns", arguments.columns, "Print a token and its tag on each line")
       ->excludes("--json");
   predict.add_flag("--tokenized", options.tokenized, "Split at spaces and tabs alone");
@@ -182,7 +208,7 @@ void add_inspect(CLI::App& app, Arguments& arguments) {
   CLI::App& inspect =
       add_command(app, Command::inspect, "inspect", "Describe a corpus or a model", arguments);
   add_path(inspect, "PATH", "", "A corpus or a model folder", arguments.file)->required();
-  add_format(inspect, arguments.format);
+  add_reading(inspect, arguments.reading);
 }
 
 void add_quantize(CLI::App& app, Arguments& arguments) {
@@ -250,6 +276,10 @@ Arguments parse_arguments(int count, const char* const* values) {
     throw UsageError(count > 1
                          ? error.what()
                          : "expected a command: train, eval, predict, inspect, quantize, export or recipe");
+  }
+  for (const auto& [role, name] : arguments.reading.fields) {
+    if (arguments.command == Command::predict && role != "text")
+      throw UsageError("--fields: predict reads only text, got " + io::in_quotes(role));
   }
   return arguments;
 }

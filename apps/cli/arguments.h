@@ -22,7 +22,7 @@ struct Arguments {
   std::filesystem::path file = "-";
   std::filesystem::path out;  // of quantize and export
   bool overwrite = false;
-  CorpusFormat format = CorpusFormat::by_extension;
+  corpus::ReadOptions reading;  // of `file`
   bool json = false;
   bool columns = false;
   int threads = 0;  // 0 for the default

@@ -86,48 +86,64 @@ TrainResult train_with_progress(TrainOptions options, Device device) {
   return train(options);
 }
 
-void predict(const Arguments& arguments) {
+void tell(std::string_view problem) { std::fprintf(stderr, "plait: %s\n", io::printable(problem).c_str()); }
+
+// A line that cannot be read stops nothing, but the status tells of it.
+int predict(const Arguments& arguments) {
   const Tagger tagger = load(arguments.model, arguments.device);
-  io::LineReader lines(arguments.file == "-" ? io::File::standard_input() : io::File::open(arguments.file));
-  tagger.predict(
-      lines,
-      [&](std::span<const Prediction> predictions) {
-        std::vector<std::string> chunks(divide_up(std::ssize(predictions), kPredictionsPerChunk));
-        parallel_ranges(std::ssize(predictions), kPredictionsPerChunk, [&](int64_t first, int64_t last) {
-          for (const Prediction& prediction : predictions.subspan(first, last - first)) {
-            chunks[first / kPredictionsPerChunk] +=
-                arguments.columns ? to_columns(prediction) : render(prediction, arguments);
-          }
-        });
-        for (const std::string& chunk : chunks) print(chunk);
-      },
-      arguments.predict);
+  const corpus::ReadOptions& reading = arguments.reading;
+  corpus::TextReader input(
+      arguments.file == "-" ? io::File::standard_input() : io::File::open(arguments.file),
+      reading.format.empty() ? corpus::text_format_of(arguments.file) : reading.format,
+      reading.fields.empty() ? "" : reading.fields.at("text"));
+  int status = 0;
+  const auto emit = [&](std::span<const Reply> replies) {
+    std::vector<std::string> chunks(divide_up(std::ssize(replies), kPredictionsPerChunk));
+    parallel_ranges(std::ssize(replies), kPredictionsPerChunk, [&](int64_t first, int64_t last) {
+      for (const Reply& reply : replies.subspan(first, last - first)) {
+        chunks[first / kPredictionsPerChunk] +=
+            arguments.columns ? to_columns(reply.prediction) : render(reply, arguments);
+      }
+    });
+    for (const std::string& chunk : chunks) print(chunk);
+    for (const Reply& reply : replies) {
+      if (!reply.error) continue;
+      tell(input.name() + ':' + std::to_string(reply.line) + ": " + *reply.error);
+      status = kFailure;
+    }
+  };
+  tagger.predict(input, emit, arguments.predict);
+  return status;
 }
 
-void run(const Arguments& arguments) {
+int run(const Arguments& arguments) {
   set_thread_count(arguments.threads);
+  const auto model = [&] { return load(arguments.model, arguments.device); };
   switch (arguments.command) {
     case Command::print_message:
-      return print(arguments.message);
+      print(arguments.message);
+      break;
     case Command::train:
-      return print_once(render(train_with_progress(arguments.train, arguments.device), arguments));
+      print_once(render(train_with_progress(arguments.train, arguments.device), arguments));
+      break;
     case Command::eval:
-      return print(render(load(arguments.model, arguments.device)
-                              .evaluate({arguments.file, arguments.format}, arguments.evaluate),
-                          arguments));
+      print(render(model().evaluate({arguments.file, arguments.reading}, arguments.evaluate), arguments));
+      break;
     case Command::predict:
       return predict(arguments);
     case Command::inspect:
-      return print(render(inspect({arguments.file, arguments.format}), arguments));
+      print(render(inspect({arguments.file, arguments.reading}), arguments));
+      break;
     case Command::quantize:
-      load(arguments.model, arguments.device)
-          .quantize()
-          .save(arguments.out, io::Overwrite{arguments.overwrite});
-      return print(render(written(arguments.out), arguments));
+      model().quantize().save(arguments.out, io::Overwrite{arguments.overwrite});
+      print(render(written(arguments.out), arguments));
+      break;
     case Command::export_onnx:
-      load(arguments.model, arguments.device).export_onnx(arguments.out);
-      return print(render(written(arguments.out), arguments));
+      model().export_onnx(arguments.out);
+      print(render(written(arguments.out), arguments));
+      break;
   }
+  return 0;
 }
 
 int complain(std::string_view problem, int status) {
@@ -137,8 +153,7 @@ int complain(std::string_view problem, int status) {
     std::this_thread::sleep_for(std::chrono::seconds(2));
     rank = "rank " + std::to_string(distributed::rank()) + ": ";
   }
-  std::fprintf(stderr, "plait: %s%s%s\n", rank.c_str(), io::printable(problem).c_str(),
-               status == kWrongUsage ? " (see --help)" : "");
+  tell(rank.append(problem).append(status == kWrongUsage ? " (see --help)" : ""));
   return status;
 }
 
@@ -149,8 +164,7 @@ int main(int count, char** values) {
   using namespace plait::cli;
   prepare_process();
   try {
-    run(parse_arguments(count, values));
-    return 0;
+    return run(parse_arguments(count, values));
   } catch (const UsageError& error) {
     return complain(error.what(), kWrongUsage);
   } catch (const plait::Interrupted& error) {

@@ -5,8 +5,7 @@
 
 #include "plait/core/format.h"
 #include "plait/core/threads.h"
-#include "plait/io/json.h"
-#include "plait/io/sentences.h"
+#include "plait/corpus/reader.h"
 #include "plait/tasks/report.h"
 #include "python/native/define.h"
 
@@ -57,22 +56,18 @@ using std::filesystem::path;
 using ValueLists = std::vector<std::tuple<std::vector<std::string>, Source>>;
 
 // Sentences in memory come as lines of JSON, so that they are read by the same rules as a file's.
-CorpusContent content_of(const Source& source) {
+CorpusContent content_of(const Source& source, const corpus::ReadOptions& reading) {
   if (const auto* file = std::get_if<path>(&source)) return *file;
   std::vector<LabelledSentence> sentences;
   try {
     for (const std::string& line : std::get<std::vector<std::string>>(source)) {
       const std::string where = formatted("sentence {}", sentences.size() + 1);
-      sentences.push_back(io::parse_sentence(io::parse_json(line, where), where));
+      sentences.push_back(corpus::parse_sentence(line, where, reading));
     }
   } catch (const FileError& error) {
     throw Error(error.what());
   }
   return sentences;
-}
-
-CorpusFormat format_of(const optional<std::string>& name) {
-  return name ? corpus_format_named(*name) : CorpusFormat::by_extension;
 }
 
 // What a signal handler raises waits until the run has saved its checkpoint.
@@ -106,13 +101,33 @@ T option(const Argument& options, const char* name) {
 }  // namespace
 
 template <>
+struct Convert<corpus::ReadOptions> {
+  static Hints hints() { return {"dict[str, object]", ""}; }
+  static corpus::ReadOptions from(const Argument& given) {
+    using Names = std::vector<std::string>;
+    corpus::ReadOptions reading{
+        .format = option<optional<std::string>>(given, "format").value_or(""),
+        .offsets = option<optional<std::string>>(given, "offsets").value_or(""),
+        .tag_names = option<optional<Names>>(given, "tag_names").value_or(Names()),
+        .intent_names = option<optional<Names>>(given, "intent_names").value_or(Names())};
+    for (auto& [role, name] : option<std::vector<std::tuple<std::string, std::string>>>(given, "fields"))
+      reading.fields[role] = name;
+    if (const Names known = corpus::format_names();
+        !reading.format.empty() && std::ranges::count(known, reading.format) == 0)
+      fail("{}", io::unknown_name("format", reading.format, known));
+    return reading;
+  }
+};
+
+template <>
 struct Convert<TrainOptions> {
   static Hints hints() { return {"dict[str, object]", ""}; }
   static TrainOptions from(const Argument& given) {
-    TrainOptions options{.train = content_of(option<Source>(given, "train")),
+    const auto reading = option<corpus::ReadOptions>(given, "reading");
+    TrainOptions options{.train = content_of(option<Source>(given, "train"), reading),
                          .out = option<optional<path>>(given, "out"),
                          .config = option<optional<path>>(given, "config"),
-                         .format = format_of(option<optional<std::string>>(given, "format")),
+                         .reading = reading,
                          .overwrite = option<bool>(given, "overwrite"),
                          .seed = option<optional<int64_t>>(given, "seed"),
                          .epochs = option<optional<int64_t>>(given, "epochs"),
@@ -127,7 +142,7 @@ struct Convert<TrainOptions> {
     options.window = option<optional<int64_t>>(given, "window");
     if (const auto shards = option<optional<std::vector<path>>>(given, "shards"))
       options.train = Shards{*shards};
-    if (const auto dev = option<optional<Source>>(given, "dev")) options.dev = content_of(*dev);
+    if (const auto dev = option<optional<Source>>(given, "dev")) options.dev = content_of(*dev, reading);
     for (const auto& [labels, list] : option<ValueLists>(given, "values"))
       options.values.push_back({labels, list});
     return options;
@@ -139,7 +154,8 @@ struct Convert<PredictOptions> {
   static Hints hints() { return {"dict[str, object]", ""}; }
   static PredictOptions from(const Argument& given) {
     return {option<int64_t>(given, "n_best"), option<bool>(given, "probabilities"),
-            option<double>(given, "intent_threshold"), option<bool>(given, "tokenized")};
+            option<double>(given, "intent_threshold"), option<bool>(given, "tokenized"),
+            option<int64_t>(given, "top")};
   }
 };
 
@@ -155,12 +171,17 @@ void define_tagger(const Scope& scope) {
         });
         return values;
       });
-  tagger.def(
-      "evaluate(self, corpus, format, mistakes, confusions)", "The scores on a labelled corpus.",
-      [](const Tagger& self, const Source& corpus, const optional<std::string>& format, bool mistakes,
-         bool confusions) {
-        return to_value(self.evaluate({content_of(corpus), format_of(format)}, {mistakes, confusions}));
-      });
+  tagger.def("evaluate(self, corpus, reading, mistakes, confusions)", "The scores on a labelled corpus.",
+             [](const Tagger& self, const Source& source, const corpus::ReadOptions& reading, bool mistakes,
+                bool confusions) {
+               return to_value(self.evaluate({content_of(source, reading), reading}, {mistakes, confusions}));
+             });
+  tagger.def("tokenize(self, text)", "The tokens that a prediction has.",
+             [](const Tagger& self, const std::string& text) { return self.tokenize(text); });
+  tagger.def("labels(self)", "Those of spans, or else the tags.",
+             [](const Tagger& self) { return self.labels(); });
+  tagger.def("intents(self)", "Those that the model knows.",
+             [](const Tagger& self) { return self.intents(); });
   tagger.def("save(self, folder, overwrite)", "Write a model folder.",
              [](const Tagger& self, const path& folder, bool overwrite) {
                self.save(folder, static_cast<io::Overwrite>(overwrite));

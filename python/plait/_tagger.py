@@ -12,6 +12,7 @@ from plait._support import require
 from plait._types import PathLike
 
 Corpus: TypeAlias = PathLike | Iterable[Mapping[str, Any]]
+Fields: TypeAlias = Mapping[str, str | int]
 Report: TypeAlias = dict[str, Any]
 
 
@@ -39,6 +40,24 @@ def _corpus_or_shards(train: Any) -> tuple[PathLike | list[str], list[PathLike] 
     return _corpus("train", "train", train), None
 
 
+def _reading(
+    function: str,
+    format: str | None,  # noqa: A002
+    fields: Fields | None,
+    offsets: str | None,
+    tag_names: Sequence[str] | None,
+    intent_names: Sequence[str] | None,
+) -> dict[str, object]:
+    require(function, "fields", fields, isinstance(fields, Mapping | None), "a dict such as {'text': 2}")
+    return {
+        "format": format,
+        "fields": [(role, str(name)) for role, name in (fields or {}).items()],
+        "offsets": offsets,
+        "tag_names": tag_names,
+        "intent_names": intent_names,
+    }
+
+
 class Tagger:
     """A trained model, from `train` or `load`. Any number of threads may use one."""
 
@@ -52,6 +71,20 @@ class Tagger:
         """What `plait train --json` prints, or None for a model that was loaded."""
         return self._training
 
+    @property
+    def labels(self) -> list[str]:
+        """The labels of the model's spans, or else its tags."""
+        return self._model.labels()
+
+    @property
+    def intents(self) -> list[str]:
+        """The intents that the model knows."""
+        return self._model.intents()
+
+    def tokenize(self, text: str) -> list[str]:
+        """The tokens that `predict` splits a text into."""
+        return self._model.tokenize(text)
+
     # A str is also an iterable of str, and takes the first form.
     @overload
     def predict(  # type: ignore[overload-overlap]
@@ -62,6 +95,7 @@ class Tagger:
         probabilities: bool = ...,
         intent_threshold: float = ...,
         tokenized: bool = ...,
+        top: int = ...,
     ) -> Report: ...
     @overload
     def predict(
@@ -72,6 +106,7 @@ class Tagger:
         probabilities: bool = ...,
         intent_threshold: float = ...,
         tokenized: bool = ...,
+        top: int = ...,
     ) -> list[Report]: ...
     def predict(
         self,
@@ -81,8 +116,9 @@ class Tagger:
         probabilities: bool = False,
         intent_threshold: float = 0.0,
         tokenized: bool = False,
+        top: int = 0,
     ) -> Report | list[Report]:
-        """What `plait predict --json` prints for a sentence. A list of sentences gives a list."""
+        """What `plait predict --json` prints for a text of any length. A list of texts gives a list."""
         require("predict", "text", text, isinstance(text, Iterable), "a sentence or a list of sentences")
         sentences = [text] if isinstance(text, str) else list(text)
         options: dict[str, object] = {
@@ -90,6 +126,7 @@ class Tagger:
             "probabilities": probabilities,
             "intent_threshold": intent_threshold,
             "tokenized": tokenized,
+            "top": top,
         }
         found: list[Report] = self._model.predict(sentences, options)
         return found[0] if isinstance(text, str) else found
@@ -99,12 +136,17 @@ class Tagger:
         corpus: Corpus,
         *,
         format: str | None = None,  # noqa: A002
+        fields: Fields | None = None,
+        offsets: str | None = None,
+        tag_names: Sequence[str] | None = None,
+        intent_names: Sequence[str] | None = None,
         mistakes: bool = False,
         confusions: bool = False,
     ) -> Report:
         """What `plait eval --json` prints, for a path or for dicts with the keys of JSON Lines."""
+        reading = _reading("evaluate", format, fields, offsets, tag_names, intent_names)
         scores: Report = self._model.evaluate(
-            _corpus("evaluate", "corpus", corpus), format, mistakes, confusions
+            _corpus("evaluate", "corpus", corpus), reading, mistakes, confusions
         )
         return scores
 
@@ -133,6 +175,10 @@ def train(
     *,
     config: PathLike | None = None,
     format: str | None = None,  # noqa: A002
+    fields: Fields | None = None,
+    offsets: str | None = None,
+    tag_names: Sequence[str] | None = None,
+    intent_names: Sequence[str] | None = None,
     seed: int | None = None,
     epochs: int | None = None,
     minibatch: int | None = None,
@@ -173,7 +219,7 @@ def train(
         "dev": None if dev is None else _corpus("train", "dev", dev),
         "out": out,
         "config": config,
-        "format": format,
+        "reading": _reading("train", format, fields, offsets, tag_names, intent_names),
         "overwrite": overwrite,
         "seed": seed,
         "epochs": epochs,

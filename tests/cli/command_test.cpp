@@ -38,7 +38,7 @@ TEST_F(Cli, TrainsScoresAndTagsWithNoRecipe) {
             R"({"precision": 1.0, "recall": 1.0, "f1": 1.0, "support": 36})");
 
   EXPECT_EQ(run("printf 'Show flights from Boston, to Denver?\\n\\n' | plait predict 'my model'").out,
-            "Show flights from [Boston](from), to [Denver](to)?\n\n");
+            "Show flights from [Boston](from), to [Denver](to)?\tflight\n\n");
 }
 
 TEST_F(Cli, ANewProcessGivesTheSameTagsAndScores) {
@@ -143,12 +143,12 @@ TEST_F(Cli, ThePrintedRecipeIsTheDefault) {
   EXPECT_TRUE(contents_of(scratch / "a") == contents_of(scratch / "b"));
 }
 
-TEST_F(Cli, PredictGivesTheLinesBeforeABadOne) {
+TEST_F(Cli, PredictAnswersTheLinesAroundABadOne) {
   train_here();
-  scratch.write("sentences.txt", "fare to boston\ncaf\xE9\n");
+  scratch.write("sentences.txt", "fare to boston\ncaf\xE9\nfare to denver\n");
   const Outputs outputs = run("plait predict model sentences.txt");
   EXPECT_EQ(outputs.status, 1);
-  EXPECT_EQ(outputs.out, "fare to [boston](to)\tfare\n");
+  EXPECT_EQ(outputs.out, "fare to [boston](to)\tfare\n\nfare to [denver](to)\tfare\n");
   EXPECT_THAT(outputs.err, HasSubstr("sentences.txt:2: expected UTF-8"));
 }
 
@@ -185,7 +185,7 @@ TEST_F(Cli, FailuresGiveOneMessageAndHarmNoModel) {
   expect_one_error(overwrite + "absent.txt", 1, "cannot open absent.txt");
   expect_one_error(overwrite + "empty.txt", 1, "empty.txt: the file is empty");
   expect_one_error(overwrite + "ragged.txt", 1, "ragged.txt:2:");
-  expect_one_error(overwrite + "model", 1, "cannot open model/seq.in");
+  expect_one_error(overwrite + "model", 1, "expected a folder with seq.in");
   expect_one_error(overwrite + "a.conllu", 1, "a.conllu:1:");
   expect_one_error(overwrite + "trips.txt --dev ragged.txt", 1, "ragged.txt:2:");
   expect_one_error(overwrite + "trips.txt --config typo.toml", 1, "did you mean 'training'?");

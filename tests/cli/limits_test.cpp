@@ -41,6 +41,13 @@ class CliLimit : public testing::Cli {
       expect_one_error(command + arguments, 1, cause);
   }
 
+  void expect_line_refused(const std::string& arguments, const std::string& cause) const {
+    const testing::Outputs outputs = run(kPredict + arguments);
+    EXPECT_EQ(outputs.status, 1) << arguments;
+    EXPECT_EQ(outputs.out, "\n") << arguments;
+    EXPECT_THAT(outputs.err, ::testing::HasSubstr(cause)) << arguments;
+  }
+
   void expect_recipe_refused(const std::string& recipe, const std::string& cause) const {
     scratch.write("recipe.toml", recipe);
     expect_one_error(kTrain + "trips.txt --config recipe.toml", 1, cause);
@@ -65,7 +72,7 @@ TEST_F(CliLimit, ALineThatNeverEnds) {
   for (const char* format : {"columns", "conllu", "jsonl"})
     expect_corpus_refused("/dev/zero --format " + std::string(format), cause);
   expect_one_error(kInspect + "/dev/zero --format ctf", 1, cause);
-  expect_one_error(kPredict + "/dev/zero", 1, cause);
+  expect_line_refused("/dev/zero", cause);
   for (const char* option : {"--dev ", "--config ", "--vectors ", "--values to="})
     EXPECT_THAT(run(kTrain + "trips.txt " + option + "/dev/zero").err, ::testing::HasSubstr(cause)) << option;
 }
@@ -79,11 +86,20 @@ TEST_F(CliLimit, ASequenceThatIsTooLong) {
   std::filesystem::create_directory(scratch / "folder");
   scratch.write("folder/seq.in", repeated("a ", kLineBytes / 2));
   scratch.write("folder/seq.out", repeated("O ", kLineBytes / 2));
-  for (const char* corpus : {"long.txt", "long.conllu", "tokens.jsonl", "text.jsonl", "folder"})
+  for (const char* corpus : {"long.txt", "long.conllu", "tokens.jsonl", "folder"})
     expect_corpus_refused(corpus, cause);
-  for (const char* option : {"", " --tokenized"})
-    expect_one_error(kPredict + "folder/seq.in" + option, 1, cause);
+  expect_corpus_refused("text.jsonl", "limit of 1,000,000 tokens");
+  scratch.write("sentence.txt", repeated("a ", 100'001));
+  for (const std::string option : {"", " --tokenized"}) {
+    expect_line_refused("sentence.txt" + option, cause);
+    expect_line_refused("folder/seq.in" + option, "limit of 1,000,000 tokens");
+  }
   expect_one_error("yes '0 |a 1' | { " + kInspect + "/dev/stdin --format ctf; }", 1, cause);
+}
+
+TEST_F(CliLimit, ABookOnOneLineIsTagged) {
+  scratch.write("book.txt", repeated("What is the fare to Denver today? ", 100'000));
+  EXPECT_EQ(run(kPredict + "book.txt | grep -o '(to)' | wc -l").out, "100000\n");
 }
 
 TEST_F(CliLimit, StreamsThatAreTooWideOrTooMany) {
@@ -126,11 +142,11 @@ TEST_F(CliLimit, RecipesThatDeclareTooMuch) {
 }
 
 TEST_F(CliLimit, FilesThatDeclareMoreThanTheyHold) {
-  for (const auto& [vectors, cause] : {std::pair("1 99999999999\n", "from 1 to 65,536 numbers"),
-                                       {"99999999999 2\nto 1 2\n", "but the file holds 1"}}) {
-    scratch.write("vectors.txt", vectors);
-    EXPECT_THAT(run(kTrain + "trips.txt --vectors vectors.txt").err, ::testing::HasSubstr(cause));
-  }
+  scratch.write("vectors.txt", "1 99999999999\n");
+  expect_one_error(kTrain + "trips.txt --vectors vectors.txt", 1, "from 1 to 65,536 numbers");
+  scratch.write("vectors.txt", "99999999999 2\nto 1 2\n");
+  EXPECT_THAT(run(kTrain + "trips.txt --vectors vectors.txt --epochs 1 && rm -r new").err,
+              ::testing::HasSubstr("99,999,999,998 fewer vectors than its first line says"));
   replace_part("weights.safetensors", std::string(8, '\x7f') + "{}");
   expect_model_refused("header of at most");
   const std::string header = R"({"w": {"dtype": "F32", "shape": [100000000000], "data_offsets": [0, 0]}})";

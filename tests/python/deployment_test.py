@@ -1,5 +1,6 @@
 """ONNX export, with ONNX Runtime as the oracle; int8; and the memory of a long pipe."""
 
+import contextlib
 import json
 import random
 import subprocess
@@ -139,6 +140,26 @@ def test_the_example_runs_on_what_the_command_exports(tmp_path):
     run(COMMAND, "export", ROOT / "tests" / "tasks" / "model-v2", "--onnx", tmp_path / "model.onnx")
     output = run(sys.executable, onnx_predict.__file__, tmp_path / "model.onnx", input="Fare to Oslo\n")
     assert json.loads(output) == {"tags": ["O", "O", "B-to"], "intent": "fare"}
+
+
+def test_the_example_gives_our_tags_or_refuses_the_text(tmp_path):
+    tagger = plait.train(SENTENCES, epochs=20, verbose=False)
+    theirs = exported(tagger, tmp_path)
+    words = [*WORDS.split(), "Oslo,", "Oslo.", "-18", "(Oslo)", "北京", "12", ".", "new-york", "12kg"]
+    generator = random.Random(1)
+    accepted = 0
+    for line in (" ".join(generator.choices(words, k=3)) for _ in range(300)):
+        with contextlib.suppress(ValueError):
+            tokens = theirs.split(line)
+            ours = tagger.predict(line)
+            assert (tokens, theirs.predict([tokens])[0]["tags"]) == (ours["tokens"], ours["tags"])
+            accepted += 1
+    assert 10 < accepted < 100
+    command = [sys.executable, onnx_predict.__file__, tmp_path / "model.onnx"]
+    refused = subprocess.run(command, input="fly to Oslo!\n", capture_output=True, text=True)
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "line 1: 'Oslo!' is not a plain word" in refused.stderr
+    assert json.loads(run(*command, "--tokenized", input="fly to Oslo !\n"))["tags"][2] == "B-to"
 
 
 def test_a_layer_that_cannot_be_exported_is_named_and_the_old_file_stays(tmp_path):

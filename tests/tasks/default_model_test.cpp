@@ -317,18 +317,6 @@ TEST_F(CudaTagger, TheHostDoesNotWaitInsideAStep) {
   EXPECT_EQ(counter.waits, 2 * divide_up(counter.steps, 32));
 }
 
-TEST(KnownValues, MarksTheLongestMatchOfEachList) {
-  const KnownValues known(
-      std::vector<ValueList>{{{"a"}, {"York", "New York", "St. Louis Park"}}, {{"b"}, {"york"}}});
-  const std::vector<std::string_view> tokens = {"new ", "york ", "st ", "", "louis park ", "new "};
-  std::vector<float> marks(tokens.size() * 6);
-  known.mark(tokens, marks);
-  std::string shown;
-  for (size_t i = 0; i < marks.size(); ++i)
-    shown += (i % 6 == 0 ? " " : "") + std::string(marks[i] == 1 ? "1" : ".");
-  EXPECT_EQ(shown, " 11.... 1.1111 11.... 1..... 1.1... ......");
-}
-
 TEST(DefaultModel, PretrainedVectorsPlaceWordsThatTrainingNeverSaw) {
   const Scratch scratch;
   std::string vectors;

@@ -118,12 +118,12 @@ class Streaming : public ::testing::Test {
   }
 
   Recipe recipe_for(const CorpusSource& source) const {
-    if (source.resolved_format() != CorpusFormat::ctf) return default_recipe();
+    if (!source.holds_ids()) return default_recipe();
     return read_recipe(scratch.write("ctf.toml", kCtfRecipe));
   }
 
   static Vocabularies known_for(const CorpusSource& source) {
-    if (source.resolved_format() != CorpusFormat::ctf) return {};
+    if (!source.holds_ids()) return {};
     Vocabularies known{.fields = std::vector<data::Vocabulary>(2), .has_ctf_ids = true};
     for (int number = 0; number < kWords; ++number) {
       known.fields[0].add(word(number));
@@ -134,7 +134,7 @@ class Streaming : public ::testing::Test {
 
   CorpusStream stream_of(const CorpusContent& content, int64_t window) const {
     const CorpusSource source{content};
-    return {recipe_for(source), known_for(source), source, window, [](data::Corpus&, int64_t) {}};
+    return {recipe_for(source), known_for(source), source, {}, window, [](data::Corpus&, int64_t) {}};
   }
 
   static Strings pass_of(const CorpusStream& stream, int64_t pass, uint64_t seed = 1) {
@@ -146,6 +146,7 @@ class Streaming : public ::testing::Test {
 
   testing::Scratch scratch;
   Progress silence;
+  Notes notes{silence};
 };
 
 TEST_F(Streaming, EachPassGivesEverySentenceOnceHoweverTheFilesWereSaved) {
@@ -189,8 +190,8 @@ TEST_F(Streaming, WhatTheFirstLineDecidesHoldsForEveryChunk) {
   EXPECT_EQ(sorted(pass_of(
                 stream_of(scratch.write("a.ctf", "|w 1:1 |t 1:1\n7 |w 2:1 |t 0:1\n7 |w 3:1 |t 1:1"), 1), 0)),
             (Strings{"w1 t1 ", "w2 t0 ", "w3 t1 "}));
-  EXPECT_EQ(sorted(pass_of(stream_of(scratch.write("a.txt", "to\tO\n\nSt. Louis\tX\n"), 1), 0)),
-            (Strings{"St. Louis X ", "to O "}));
+  EXPECT_EQ(sorted(pass_of(stream_of(scratch.write("a.txt", "to\tO\n\nSt. Louis\tB-to\n"), 1), 0)),
+            (Strings{"St. Louis B-to ", "to O "}));
 }
 
 TEST_F(Streaming, BadInputIsToldWithItsFileAndLineBeforeAnyWindow) {
@@ -200,7 +201,8 @@ TEST_F(Streaming, BadInputIsToldWithItsFileAndLineBeforeAnyWindow) {
   };
   fails("a.ctf", "1 |w 1:1 |t 1:1\n2 |w 1:1 |t 1:1\n1 |w 1:1 |t 1:1\n", ":3: sequence 1 comes back");
   fails("a.txt", "a O\n\nb O\n\nc d O\n", ":5: expected 2 columns, as on line 1");
-  fails("a.jsonl", "{\"text\": \"a\", \"intent\": \"b\"}\n\n{\"text\": \"a\"}", ":3: the sentence has no");
+  fails("a.jsonl", "{\"text\": \"a\", \"intent\": \"b\"}\n\n{\"text\": \" \", \"intent\": \"b\"}",
+        ":3: the sentence has no");
   EXPECT_THAT([&] { stream_of(Shards{{scratch / "a.ctf", scratch / "a.txt"}}, 1); },
               FailsWith("all CTF files"));
   ASSERT_EQ(::mkfifo((scratch / "pipe").c_str(), 0600), 0);
@@ -215,7 +217,7 @@ TEST_F(Streaming, AFileThatChangesDuringTheRunIsAnError) {
 
 TEST_F(Streaming, HeldOutSentencesLeaveTheWindowsAndHaveNoCopyInThem) {
   const std::vector<Sentence> sentences = random_sentences(400);
-  TrainingCorpus corpus(default_recipe(), {}, {write("a.txt", sentences)}, 300, random::key(1), {silence});
+  TrainingCorpus corpus(default_recipe(), {}, {write("a.txt", sentences)}, 300, random::key(1), notes);
   corpus.drop_unlabelled_fields();
   Strings dev = texts_of(corpus.hold_out(0.1).value());
   const Strings train = pass_of(std::get<CorpusStream>(corpus.content), 0);
@@ -237,7 +239,7 @@ TEST_F(Streaming, TurnsOnByTheNumberOfTokensAndNotOfBytes) {
     for (line += '\n'; lines > 0; --lines) text += line;
     const fs::path file = scratch.write("large.ctf", text);
     const TrainingCorpus corpus(recipe, {read_word_lists(recipe, file), true}, {file}, std::nullopt, {},
-                                {silence});
+                                notes);
     return std::holds_alternative<CorpusStream>(corpus.content);
   };
   EXPECT_FALSE(streams("  ", 10'000));

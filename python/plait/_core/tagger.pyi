@@ -14,8 +14,17 @@ class Tagger:
     def predict(self, text: Sequence[str], options: dict[str, object]) -> list[Any]:
         """A prediction for each sentence."""
 
-    def evaluate(self, corpus: plait._types.PathLike | list[str], format: str | None, mistakes: bool, confusions: bool) -> Any:
+    def evaluate(self, corpus: plait._types.PathLike | list[str], reading: dict[str, object], mistakes: bool, confusions: bool) -> Any:
         """The scores on a labelled corpus."""
+
+    def tokenize(self, text: str) -> list[str]:
+        """The tokens that a prediction has."""
+
+    def labels(self) -> list[str]:
+        """Those of spans, or else the tags."""
+
+    def intents(self) -> list[str]:
+        """Those that the model knows."""
 
     def save(self, folder: plait._types.PathLike, overwrite: bool) -> None:
         """Write a model folder."""

@@ -57,6 +57,11 @@ std::vector<bool> Corpus::labelled_fields() const {
   return labelled;
 }
 
+void Corpus::set_text(std::shared_ptr<const RawText> text) {
+  texts.resize(lines.size());
+  texts.back() = std::move(text);
+}
+
 void Corpus::append_ids(const Corpus& other, int64_t sequence) {
   fields.resize(other.fields.size());
   for (size_t i = 0; i < fields.size(); ++i)
@@ -66,11 +71,15 @@ void Corpus::append_ids(const Corpus& other, int64_t sequence) {
     streams[i].append(other.streams[i], sequence);
   }
   lines.push_back(other.lines[sequence]);
+  if (other.text_of(sequence) != nullptr) set_text(other.texts[sequence]);
 }
 
 Corpus Corpus::select(std::span<const int64_t> chosen) const {
   Corpus selected{.name = name};
-  for (const int64_t sequence : chosen) selected.lines.push_back(lines[sequence]);
+  for (const int64_t sequence : chosen) {
+    selected.lines.push_back(lines[sequence]);
+    if (text_of(sequence) != nullptr) selected.set_text(texts[sequence]);
+  }
   for (const Stream& stream : streams) selected.streams.push_back(stream.select(chosen));
   for (const Field& field : fields) {
     auto& [vocabulary, sequences] = selected.fields.emplace_back();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -51,14 +52,36 @@ struct Field {
   void translate(FunctionRef<int32_t(std::string_view)> id_of);
 };
 
+// A span of a text, in code points.
+struct Mention {
+  int64_t start = 0;
+  int64_t end = 0;
+  std::string label;
+};
+
+// What a sequence was split from.
+struct RawText {
+  std::string text;
+  std::vector<Mention> mentions;  // in their order, and apart
+  bool has_tags = false;
+};
+
 struct Corpus {
   std::vector<Field> fields;
   std::vector<Stream> streams;
   std::vector<int64_t> lines;  // where each sequence starts in its file
   std::string name;            // of that file
+  std::vector<std::string> notes;
   std::vector<std::string> warnings;
+  // Null for a sequence that came as tokens. It ends with the last one that did not.
+  std::vector<std::shared_ptr<const RawText>> texts;
 
   int64_t size() const { return std::ssize(lines); }
+  const RawText* text_of(int64_t sequence) const {
+    return sequence < std::ssize(texts) ? texts[sequence].get() : nullptr;
+  }
+  // For the last sequence.
+  void set_text(std::shared_ptr<const RawText> text);
   std::vector<bool> labelled_fields() const;
   // Adds a sequence of a corpus with the same fields and streams, and leaves its ids as they are.
   void append_ids(const Corpus& other, int64_t sequence);

@@ -11,7 +11,7 @@
 namespace plait::io {
 
 // Raised whenever an earlier release could misread a new folder. Every earlier version stays readable.
-inline constexpr int64_t kModelFormatVersion = 3;
+inline constexpr int64_t kModelFormatVersion = 4;
 inline constexpr std::string_view kManifestName = "plait-model.json";
 
 struct ModelPart {

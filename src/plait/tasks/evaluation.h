@@ -50,14 +50,19 @@ struct Evaluation {
   std::vector<HeadScores> heads;  // those that the corpus has labels for; those for each token come first
   EvaluateOptions options;
   std::vector<Mistake> mistakes;
+  std::vector<std::string> notes;  // on how the corpus was read
   std::vector<std::string> warnings;
 
   double error() const { return heads.front().scores.error(); }
 };
 
-// An `engine` stands in for the model's layers.
+// Raw text is scored by the offsets of what `predict` gives for it. An `engine` stands in for the model's
+// layers.
 Evaluation evaluate(const Model& model, const Dataset& dataset, const EvaluateOptions& options = {},
                     const inference::Engine* engine = nullptr);
+
+// Scores the dataset's tokens alone, and no confidence: a quicker guide to the best epoch.
+Evaluation evaluate_tokens(const Model& model, const Dataset& dataset);
 
 // A verdict on each span of `reading`. `gold_scheme` also knows the labels that the head does not.
 std::vector<Verdict> judge(const Head& head, const TagScheme& gold_scheme, const Scored& scored,

@@ -4,9 +4,10 @@
 #include <iterator>
 #include <system_error>
 
-#include "plait/io/sentences.h"
+#include "plait/io/model_folder.h"
 #include "plait/tasks/corpus/dataset.h"
 #include "plait/tasks/model/recipe_changes.h"
+#include "plait/tasks/training/training_corpus.h"
 
 namespace plait {
 namespace {
@@ -55,7 +56,15 @@ void summarize_spans(const data::Field& words, const data::Field& tags, std::spa
   summary.spans = ranked(scheme.labels(), counts);
 }
 
-TextSummary summarize(const Recipe& recipe, const data::Corpus& corpus) {
+TextSummary summarize(const Recipe& recipe, data::Corpus corpus) {
+  Progress silence;
+  Notes notes{silence};
+  {
+    TrainingCorpus as_in_training(recipe, corpus);
+    as_in_training.report(recipe, /*is_new=*/true, notes);
+    if (!as_in_training.text().splitting.rules().empty())
+      split_again(recipe, corpus, text::Tokenizer(as_in_training.text().splitting));
+  }
   const data::Field& words = corpus.fields[kWordsField];
   const data::Field& tags = corpus.fields[recipe.first_target(Per::token).value()];
   TextSummary summary{.sequences = corpus.size(),
@@ -63,7 +72,8 @@ TextSummary summarize(const Recipe& recipe, const data::Corpus& corpus) {
                       .distinct_words = words.vocabulary.size(),
                       .labels = ranked(tags.vocabulary, tags.counts()),
                       .intents = count_intents(corpus.fields[recipe.first_target(Per::sequence).value()]),
-                      .warnings = corpus.warnings};
+                      .notes = corpus.notes,
+                      .warnings = std::move(notes.warnings)};
   if (marks_spans(tags.vocabulary)) summarize_spans(words, tags, corpus.lines, summary);
   for (const auto* counts : {summary.notation ? &summary.spans : &summary.labels, &summary.intents}) {
     std::ranges::copy_if(*counts, std::back_inserter(summary.rare_labels),
@@ -121,7 +131,7 @@ ModelSummary summarize(const Model& model) {
   }
   const Vocabularies& known = model.vocabularies;
   int64_t values = 0;
-  for (const ValueList& list : known.value_lists) values += std::ssize(list.values);
+  for (const text::ValueList& list : known.value_lists) values += std::ssize(list.values);
   for (const NamedCount& more : {NamedCount{"word shapes", known.shapes.size()},
                                  {"word characters", known.characters.size()},
                                  {"pretrained vectors", known.vector_words.size()},
@@ -143,12 +153,9 @@ Written written(const std::filesystem::path& path) {
 }
 
 Summary inspect(const CorpusSource& source) {
-  const CorpusFormat format = source.resolved_format();
-  if (format == CorpusFormat::ctf) return summarize_ctf(source.path());
-  if (std::error_code error; source.format == CorpusFormat::by_extension && format == CorpusFormat::folder &&
-                             !std::filesystem::exists(source.path() / io::kTokensFile, error)) {
+  if (source.reading.format.empty() && !source.is_in_memory() && io::holds_model(source.path()))
     return summarize(*load_model(source.path()));
-  }
+  if (source.holds_ids()) return summarize_ctf(source.path());
   const Recipe recipe = default_recipe();
   return summarize(recipe, read_fields(recipe, {}, source));
 }

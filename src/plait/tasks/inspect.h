@@ -41,6 +41,7 @@ struct TextSummary {
   std::vector<IllegalTag> first_illegal_tags;
 
   std::vector<NamedCount> rare_labels;  // spans, or else tags, and intents with fewer than kRare examples
+  std::vector<std::string> notes;       // on how it was read
   std::vector<std::string> warnings;
 };
 

@@ -5,15 +5,20 @@
 #include <string>
 #include <vector>
 
+#include "plait/io/value.h"
+
 namespace plait {
 
 struct PredictOptions {
   static constexpr int64_t kMostBest = 100;
+  // Of the tags in the taggings of one text, and of the probabilities at its tokens.
+  static constexpr int64_t kMostEntries = 2'000'000;
 
   int64_t n_best = 0;           // gives so many taggings, best first
   bool probabilities = false;   // gives that of each tag at each token
   double intent_threshold = 0;  // an intent with less confidence counts as none
   bool tokenized = false;       // splits at spaces and tabs alone
+  int64_t top = 0;              // ranks only so many intents; 0 for all
 };
 
 struct Span {
@@ -60,7 +65,7 @@ struct Prediction {
   // From the model's first head for each token, and its first for each sequence. Empty where it has none.
   std::vector<std::string> tags;
   std::vector<Span> spans;
-  std::vector<RankedLabel> intents;   // the likeliest first; none for a sentence without words
+  std::vector<RankedLabel> intents;   // the likeliest first; none for a text with nothing visible
   std::optional<RankedLabel> intent;  // the first of them, if it reaches the threshold
   bool has_spans = false;             // whether the tags are span tags
   bool has_intents = false;           // whether the model has a head for them
@@ -72,6 +77,14 @@ struct Prediction {
   std::vector<HeadPrediction> other_heads;
 
   friend bool operator==(const Prediction&, const Prediction&) = default;
+};
+
+// To a line or a record of a file.
+struct Reply {
+  int64_t line = 0;
+  std::optional<std::string> error;  // if it could not be read or tagged
+  Prediction prediction;
+  std::optional<io::Value> record;  // its other fields
 };
 
 }  // namespace plait

@@ -13,12 +13,15 @@ io::Value to_value(const TrainResult& result);
 io::Value to_value(const Evaluation& evaluation);
 io::Value to_value(const TagScores& scores);
 io::Value to_value(const Prediction& prediction);
+io::Value to_value(const Reply& reply);
 io::Value to_value(const Summary& summary);
 io::Value to_value(const Written& written);
 
 std::string to_text(const TrainResult& result);
 std::string to_text(const Evaluation& evaluation);
 std::string to_text(const Prediction& prediction);
+// A record's other fields come first, each before a tab. An error is an empty line.
+std::string to_text(const Reply& reply);
 std::string to_text(const Summary& summary);
 std::string to_text(const Written& written);
 // A token on each line, then the intent if the model has intents, then the tag; and a blank line.

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "plait/core/format.h"
+#include "plait/io/json.h"
 #include "plait/io/text.h"
 #include "plait/tasks/report.h"
 
@@ -60,7 +61,7 @@ std::string with_spans_marked(std::string_view rest, std::span<const Span> spans
     text += formatted("[{}]({})", take_until(span.end), span.label);
   }
   text += rest;
-  std::ranges::replace(text, '\t', ' ');
+  std::ranges::replace_if(text, [](char each) { return each == '\t' || each == '\n' || each == '\r'; }, ' ');
   return text;
 }
 
@@ -115,8 +116,9 @@ std::string confusions_of(const HeadScores& head) {
   return table_of(std::move(rows), 2);
 }
 
-std::string text_of(const std::vector<std::string>& warnings) {
+std::string text_of(Names notes, Names warnings) {
   std::string text;
+  for (const std::string& note : notes) text += formatted("note: {}\n", io::printable(note));
   for (const std::string& warning : warnings) text += formatted("warning: {}\n", io::printable(warning));
   return text;
 }
@@ -148,7 +150,7 @@ std::string text_of(const TextSummary& summary) {
   text += '\n' + counts_of("label", summary.labels) + counts_of("span", summary.spans) +
           counts_of("intent", summary.intents);
   text += counts_of(formatted("rare label (under {})", TextSummary::kRare), summary.rare_labels);
-  return text + illegal_tags_of(summary) + text_of(summary.warnings);
+  return text + illegal_tags_of(summary) + text_of(summary.notes, summary.warnings);
 }
 
 std::string text_of(const CtfSummary& summary) {
@@ -235,7 +237,7 @@ std::string to_text(const Evaluation& evaluation) {
     text += table_of(std::move(rows), 1) + '\n';
     if (evaluation.options.confusions) text += confusions_of(head) + '\n';
   }
-  text += text_of(evaluation.warnings);
+  text += text_of(evaluation.notes, evaluation.warnings);
   return formatted("{}{}, {}\n{}\n", text, counted(evaluation.sequences, "sequence"),
                    counted(evaluation.tokens, "token"), headline(evaluation));
 }
@@ -250,6 +252,18 @@ std::string to_text(const Prediction& prediction) {
     text += formatted("  {:.4f}  {}\n", confidence, marked(prediction, tags, spans));
   }
   return text;
+}
+
+std::string to_text(const Reply& reply) {
+  if (reply.error) return "\n";
+  std::string text;
+  if (const auto* fields = reply.record ? reply.record->as<io::Value::Table>() : nullptr) {
+    for (const auto& [key, value] : *fields)
+      text +=
+          io::printable(value.as<std::string>() != nullptr ? *value.as<std::string>() : io::to_json(value)) +
+          '\t';
+  }
+  return text + to_text(reply.prediction);
 }
 
 std::string to_columns(const Prediction& prediction) {

@@ -25,6 +25,10 @@ void add_scores(Value& table, const TagScores& scores) {
   table.set("labels", std::move(labels));
 }
 
+void add_notes(Value& table, const std::vector<std::string>& notes) {
+  if (!notes.empty()) table.set("notes", Value::list_of(notes));
+}
+
 void add_warnings(Value& table, const std::vector<std::string>& warnings) {
   if (!warnings.empty()) table.set("warnings", Value::list_of(warnings));
 }
@@ -131,6 +135,7 @@ Value value_of(const TextSummary& summary) {
   for (const auto& [name, count] : summary.rare_labels)
     rare.emplace_back(Value::Table{{"label", name}, {"count", count}});
   table.set("rare_labels", std::move(rare));
+  add_notes(table, summary.notes);
   add_warnings(table, summary.warnings);
   return table;
 }
@@ -212,6 +217,7 @@ Value to_value(const Evaluation& evaluation) {
   table.set("sentence_accuracy", evaluation.sentence_accuracy);
   if (evaluation.heads.size() > 1) table.set("other_heads", std::move(heads));
   if (evaluation.options.mistakes) table.set("mistakes", mistakes_of(evaluation));
+  add_notes(table, evaluation.notes);
   add_warnings(table, evaluation.warnings);
   return table;
 }
@@ -239,6 +245,16 @@ Value to_value(const Prediction& prediction) {
                                         {"spans", value_of(head.spans)},
                                         {"ranking", value_of(head.ranking)}});
   }
+  return table;
+}
+
+Value to_value(const Reply& reply) {
+  Value table = reply.error ? Value(Value::Table()) : to_value(reply.prediction);
+  if (reply.error) {
+    table.set("error", *reply.error);
+    table.set("line", reply.line);
+  }
+  if (reply.record) table.set("record", *reply.record);
   return table;
 }
 

@@ -1,8 +1,6 @@
 #include "plait/tasks/tagger.h"
 
 #include <algorithm>
-#include <iterator>
-#include <optional>
 #include <utility>
 
 #include "plait/core/format.h"
@@ -11,7 +9,7 @@
 #include "plait/io/partial_file.h"
 #include "plait/tasks/corpus/dataset.h"
 #include "plait/tasks/onnx/export.h"
-#include "plait/tasks/predictor.h"
+#include "plait/tasks/predict/predictor.h"
 
 namespace plait {
 namespace {
@@ -21,26 +19,37 @@ constexpr int64_t kSentencesPerChunk = 32;
 // So many are sorted by length together. That bounds the memory, and the wait for Ctrl-C.
 size_t most_at_once() { return size_t{512} * std::min(thread_count(), 64); }
 
-struct Predicted {
-  std::vector<Prediction> predictions;  // up to the first sentence that the model cannot take
-  std::optional<std::string> fault;     // of that one
+// Long texts, and options that add much to each token, make for fewer.
+class Load {
+ public:
+  explicit Load(const Predictor& predictor) : entries_per_byte_(1 + predictor.entries_per_token()) {}
+
+  void add(const std::string& text) {
+    ++texts_;
+    entries_ += std::ssize(text) * entries_per_byte_;
+  }
+  bool is_full() const { return texts_ >= most_at_once() || entries_ >= PredictOptions::kMostEntries; }
+
+ private:
+  int64_t entries_per_byte_;
+  size_t texts_ = 0;
+  int64_t entries_ = 0;
 };
 
-Predicted predict_up_to_fault(const Predictor& predictor, std::span<const std::string> texts) {
-  std::vector<Predictor::Sentence> sentences(texts.size());
-  std::vector<std::optional<std::string>> faults(texts.size());
+// Fills in the prediction or the error of each reply, unless it has an error already.
+void answer(const Predictor& predictor, std::span<const std::string> texts, std::span<Reply> replies) {
+  std::vector<Message> messages(texts.size());
   parallel_ranges(std::ssize(texts), kSentencesPerChunk, [&](int64_t first, int64_t last) {
     for (int64_t place = first; place < last; ++place) {
       try {
-        sentences[place] = predictor.prepare(texts[place]);
+        if (!replies[place].error) messages[place] = predictor.prepare(texts[place]);
       } catch (const Error& error) {
-        faults[place] = error.what();
+        replies[place].error = error.what();
       }
     }
   });
-  const auto fault = std::ranges::find_if(faults, [](const auto& each) { return each.has_value(); });
-  return {predictor.predict(std::span(sentences).first(fault - faults.begin())),
-          fault == faults.end() ? std::nullopt : *fault};
+  for (size_t place = 0; Prediction & prediction : predictor.predict(messages))
+    replies[place++].prediction = std::move(prediction);
 }
 
 }  // namespace
@@ -50,7 +59,7 @@ Tagger::Tagger(std::shared_ptr<const Model> model)
 
 Prediction Tagger::predict(std::string_view sentence, const PredictOptions& options) const {
   const Predictor predictor(*model_, engine_.get(), options);
-  const Predictor::Sentence prepared = predictor.prepare(sentence);
+  const Message prepared = predictor.prepare(sentence);
   return std::move(predictor.predict({&prepared, 1})[0]);
 }
 
@@ -61,41 +70,65 @@ std::vector<Prediction> Tagger::predict(std::span<const std::string> sentences,
   predictions.reserve(sentences.size());
   while (predictions.size() < sentences.size()) {
     check_interrupt();
-    const auto rest = sentences.subspan(predictions.size());
-    Predicted some = predict_up_to_fault(predictor, rest.first(std::min(rest.size(), most_at_once())));
-    std::ranges::move(some.predictions, std::back_inserter(predictions));
-    if (some.fault) fail("sentence {}: {}", predictions.size() + 1, *some.fault);
+    size_t end = predictions.size();
+    for (Load load(predictor); end < sentences.size() && !load.is_full();) load.add(sentences[end++]);
+    std::vector<Reply> replies(end - predictions.size());
+    answer(predictor, sentences.subspan(predictions.size(), replies.size()), replies);
+    for (Reply& reply : replies) {
+      if (reply.error) fail("sentence {}: {}", predictions.size() + 1, *reply.error);
+      predictions.push_back(std::move(reply.prediction));
+    }
   }
   return predictions;
 }
 
-void Tagger::predict(io::LineReader& lines, const std::function<void(std::span<const Prediction>)>& emit,
+void Tagger::predict(corpus::TextReader& input, const std::function<void(std::span<const Reply>)>& emit,
                      const PredictOptions& options) const {
   const Predictor predictor(*model_, engine_.get(), options);
   std::vector<std::string> texts;
-  int64_t first_line = 0;
+  std::vector<Reply> replies;
+  Load load(predictor);
   const auto flush = [&] {
-    const Predicted some = predict_up_to_fault(predictor, std::exchange(texts, {}));
-    if (!some.predictions.empty()) emit(some.predictions);
-    if (some.fault) io::reject_line(lines.name(), first_line + std::ssize(some.predictions), *some.fault);
+    answer(predictor, std::exchange(texts, {}), replies);
+    if (!replies.empty()) emit(std::exchange(replies, {}));
+    load = Load(predictor);
   };
   while (true) {
-    std::string_view line;
+    corpus::TextRecord record;
     try {
-      if (!lines.next(line)) return;
+      if (!input.next(record)) return flush();
     } catch (const FileError&) {
       flush();
       throw;
     }
-    if (texts.empty()) first_line = lines.line_number();
-    texts.emplace_back(line);
-    if (texts.size() >= most_at_once() || !lines.has_line_ready()) flush();
+    load.add(texts.emplace_back(std::move(record.text)));
+    replies.push_back(
+        {.line = record.line, .error = std::move(record.error), .record = std::move(record.others)});
+    if (load.is_full() || !input.has_ready()) flush();
   }
 }
 
-Evaluation Tagger::evaluate(const CorpusSource& corpus, const EvaluateOptions& options) const {
-  return plait::evaluate(*model_, encode(*model_, read_corpus(model_->recipe, model_->vocabularies, corpus)),
-                         options, engine_.get());
+std::vector<std::string> Tagger::tokenize(std::string_view text) const {
+  std::vector<std::string> tokens;
+  for (const text::Token& token : model_->tokenizer(text)) tokens.emplace_back(token.text);
+  return tokens;
+}
+
+std::vector<std::string> Tagger::labels() const {
+  if (model_->target(0).per != Per::token) return {};
+  return model_->network.head(0).scheme().labels().names();
+}
+
+std::vector<std::string> Tagger::intents() const {
+  const std::optional<size_t> field = model_->recipe.first_target(Per::sequence);
+  return field ? model_->vocabularies.fields[*field].names() : std::vector<std::string>();
+}
+
+Evaluation Tagger::evaluate(const CorpusSource& source, const EvaluateOptions& options) const {
+  const Model& model = *model_;
+  data::Corpus corpus = read_corpus(model.recipe, model.vocabularies, source, {model.vocabularies.splitting});
+  split_again(model.recipe, corpus, model.tokenizer);
+  return plait::evaluate(model, encode(model, std::move(corpus)), options, engine_.get());
 }
 
 void Tagger::save(const std::filesystem::path& folder, io::Overwrite overwrite) const {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "plait/io/line_reader.h"
+#include "plait/corpus/records.h"
 #include "plait/io/model_folder.h"
 #include "plait/tasks/corpus/source.h"
 #include "plait/tasks/evaluation.h"
@@ -26,10 +26,12 @@ class Tagger {
   // On all cores. No prediction depends on the other sentences.
   std::vector<Prediction> predict(std::span<const std::string> sentences,
                                   const PredictOptions& options = {}) const;
-  // A prediction for each line. Lines are tagged together where they are at hand, but `emit` never waits for
-  // input that has yet to come. The lines before a bad one are still emitted.
-  void predict(io::LineReader& lines, const std::function<void(std::span<const Prediction>)>& emit,
+  // A reply to each line or record. They are tagged together where they are at hand, but `emit` never waits
+  // for input that has yet to come.
+  void predict(corpus::TextReader& input, const std::function<void(std::span<const Reply>)>& emit,
                const PredictOptions& options = {}) const;
+  // The tokens that `predict` gives.
+  std::vector<std::string> tokenize(std::string_view text) const;
 
   Evaluation evaluate(const CorpusSource& corpus, const EvaluateOptions& options = {}) const;
   void save(const std::filesystem::path& folder, io::Overwrite overwrite = io::Overwrite::no) const;
@@ -38,6 +40,10 @@ class Tagger {
   Tagger quantize() const;
   // Writes the whole model and its vocabularies. Throws, and names the layer, if one cannot be exported.
   void export_onnx(const std::filesystem::path& file) const;
+
+  // Those of its spans, or else its tags. Either list may be empty.
+  std::vector<std::string> labels() const;
+  std::vector<std::string> intents() const;
 
   const Model& model() const { return *model_; }
 

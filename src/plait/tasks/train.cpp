@@ -76,8 +76,12 @@ TrainResult train(const TrainOptions& options) {
   if (checkpoint && options.window && *options.window != checkpoint->window)
     fail("cannot resume with other settings: the run had --window {}", checkpoint->window);
 
-  Setup setup = set_up(options, base.get(), checkpoint ? checkpoint->window : options.window, notes);
+  Setup setup = set_up(options, base.get(), checkpoint ? &*checkpoint : nullptr, notes);
   if (resumes) require_same_recipe(base->recipe, setup.model->recipe);
+  if (checkpoint && checkpoint->fingerprint != fingerprint_of(setup)) {
+    fail("the run in {} had other --train, --dev or --values data; to learn from new data, pass --init",
+         options.out->string());
+  }
   base.reset();
   setup.model->network.move_to(options.device);
   // A stop in the middle of a step would lose the work since the last checkpoint.

@@ -27,7 +27,7 @@ struct TrainOptions {
   std::optional<CorpusContent> dev;
   std::optional<std::filesystem::path> out;     // without it, nothing is saved
   std::optional<std::filesystem::path> config;  // without it, the default recipe
-  CorpusFormat format = CorpusFormat::by_extension;
+  corpus::ReadOptions reading;                  // of `train` and `dev`
   bool overwrite = false;
   Device device = Device::cpu;
 

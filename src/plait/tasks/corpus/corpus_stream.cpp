@@ -2,27 +2,19 @@
 
 #include <algorithm>
 #include <numeric>
-#include <system_error>
 #include <utility>
 
 #include "plait/core/format.h"
 #include "plait/core/interrupt.h"
 #include "plait/io/checksum.h"
-#include "plait/io/sentences.h"
 #include "plait/ops/random.h"
 #include "plait/tasks/corpus/shard_reader.h"
 
 namespace plait {
 namespace {
 
-namespace fs = std::filesystem;
-
 // A window mixes this many places of the corpus, so a sorted one trains as well as a shuffled one.
 constexpr int64_t kChunksPerWindow = 128;
-
-fs::path file_with_tokens(const CorpusSource& shard) {
-  return shard.resolved_format() == CorpusFormat::folder ? shard.path() / io::kTokensFile : shard.path();
-}
 
 // Without the fields that have no labels, which a resumed run's recipe no longer names.
 uint64_t checksum_of(const data::Corpus& chunk) {
@@ -58,19 +50,22 @@ void name_used_ids(data::Field& field, const data::Vocabulary& names) {
 }  // namespace
 
 CorpusStream::CorpusStream(Recipe recipe, const Vocabularies& known, const CorpusSource& source,
-                           int64_t window_tokens, Visit visit)
+                           TextReading text, int64_t window_tokens, Visit visit)
     : recipe_(std::move(recipe)),
       ctf_widths_(ctf_widths(known)),
       shards_(source.shards()),
-      holds_ids_(source.resolved_format() == CorpusFormat::ctf),
+      text_(std::move(text)),
+      holds_ids_(source.holds_ids()),
       name_(source.name()),
       window_tokens_(window_tokens),
       kept_fields_(recipe_.fields.size()),
       census_(recipe_.fields.size()) {
   if (window_tokens < 1) fail("expected a window of at least 1 token, got {}", window_tokens);
   if (!can_stream(source))
-    fail("{}: a corpus that streams is read again in each epoch, so it must be in files; leave out --window",
-         name_);
+    fail(
+        "{}: a corpus that streams is read again in each epoch, so it must be in files of lines or rows that "
+        "are not gzipped; leave out --window",
+        name_);
   std::iota(kept_fields_.begin(), kept_fields_.end(), 0);
   for (size_t field = 0; holds_ids_ && field < ctf_widths_.size(); ++field)
     census_[field].vocabulary = known.fields[field];
@@ -78,27 +73,22 @@ CorpusStream::CorpusStream(Recipe recipe, const Vocabularies& known, const Corpu
 }
 
 bool CorpusStream::can_stream(const CorpusSource& source) {
-  if (std::holds_alternative<std::vector<LabelledSentence>>(source.content)) return false;
-  return std::ranges::none_of(source.shards(), [](const CorpusSource& shard) {
-    std::error_code error;  // is told when the file is opened
-    return fs::is_other(file_with_tokens(shard), error);
+  return !source.is_in_memory() && std::ranges::all_of(source.shards(), [](const CorpusSource& shard) {
+    return corpus::can_seek(shard.path(), shard.reading);
   });
 }
 
 int64_t CorpusStream::most_weight(const CorpusSource& source) {
   int64_t bytes = 0;
-  for (const CorpusSource& shard : source.shards()) {
-    std::error_code error;
-    if (const uintmax_t size = fs::file_size(file_with_tokens(shard), error); !error)
-      bytes += static_cast<int64_t>(size);
-  }
+  for (const CorpusSource& shard : source.shards())
+    bytes += corpus::size_in_bytes(shard.path(), shard.reading);
   return bytes;
 }
 
 int64_t CorpusStream::chunk_tokens() const { return divide_up(window_tokens_, kChunksPerWindow); }
 
 void CorpusStream::survey(size_t shard, Visit visit) {
-  ShardReader reader(recipe_, ctf_widths_, shards_[shard]);
+  ShardReader reader(recipe_, ctf_widths_, shards_[shard], text_);
   while (!reader.bookmark().at_end) {
     check_interrupt();
     const io::Bookmark start = reader.bookmark();
@@ -119,7 +109,7 @@ void CorpusStream::survey(size_t shard, Visit visit) {
     sequences_ += chunk.size();
     weight_ += weight_of(chunk);
   }
-  std::ranges::move(reader.warnings(), std::back_inserter(warnings_));
+  reader.report(notes_, warnings_);
 }
 
 uint64_t CorpusStream::checksum() const {
@@ -154,11 +144,12 @@ int64_t CorpusStream::windows() const {
 // In the ids of the census.
 data::Corpus CorpusStream::read_again(const Chunk& chunk) const {
   const CorpusSource& shard = shards_[chunk.shard];
-  data::Corpus corpus = ShardReader(recipe_, ctf_widths_, shard, chunk.start).next(chunk_tokens());
+  data::Corpus corpus = ShardReader(recipe_, ctf_widths_, shard, text_, chunk.start).next(chunk_tokens());
   if (checksum_of(corpus) != chunk.checksum) {
     fail<FileError>("{}: the corpus has changed since the run began, at or after line {}",
                     shard.path().string(), chunk.start.place.lines + 1);
   }
+  corpus.texts.clear();
   std::vector<data::Field> kept;
   for (const size_t field : kept_fields_) kept.push_back(std::move(corpus.fields[field]));
   corpus.fields = std::move(kept);

@@ -20,15 +20,16 @@ class CorpusStream {
   using Visit = FunctionRef<void(data::Corpus& chunk, int64_t first)>;
 
   // `known` names the ids of CTF files.
-  CorpusStream(Recipe recipe, const Vocabularies& known, const CorpusSource& source, int64_t window_tokens,
-               Visit visit);
+  CorpusStream(Recipe recipe, const Vocabularies& known, const CorpusSource& source, TextReading text,
+               int64_t window_tokens, Visit visit);
 
-  // Whether the source can be read twice, as a pipe cannot.
+  // Whether the source can be read again from any place. A pipe or a gzipped file cannot.
   static bool can_stream(const CorpusSource& source);
   // At least `weight()`, without reading anything.
   static int64_t most_weight(const CorpusSource& source);
 
   const std::string& name() const { return name_; }
+  const std::vector<std::string>& notes() const { return notes_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
   int64_t sequences() const { return sequences_ - std::ssize(left_out_); }
   // Its tokens, with the values of its streams counted as a window counts them.
@@ -65,13 +66,14 @@ class CorpusStream {
   Recipe recipe_;
   std::vector<int64_t> ctf_widths_;
   std::vector<CorpusSource> shards_;
+  TextReading text_;
   bool holds_ids_;
   std::string name_;
   int64_t window_tokens_;
   std::vector<Chunk> chunks_;
   std::vector<size_t> kept_fields_;  // among the recipe's
   std::vector<data::Census> census_;
-  std::vector<std::string> warnings_;
+  std::vector<std::string> notes_, warnings_;
   std::vector<int64_t> left_out_;  // rising
   int64_t sequences_ = 0;
   int64_t weight_ = 0;

@@ -1,13 +1,11 @@
 #include "plait/tasks/corpus/shard_reader.h"
 
 #include <algorithm>
-#include <array>
+#include <iterator>
 #include <numeric>
 #include <utility>
 
 #include "plait/core/format.h"
-#include "plait/io/columns.h"
-#include "plait/io/sentences.h"
 #include "plait/io/text.h"
 
 namespace plait {
@@ -53,7 +51,7 @@ void keep_one_label(data::Field& field, const data::Corpus& corpus, const fs::pa
   for (int64_t sequence = 0; sequence < corpus.size(); ++sequence) {
     const std::span<const int32_t> ids = field.sequences[sequence];
     const auto other = std::ranges::find_if(ids, [&](int32_t id) { return id != ids[0]; });
-    if (other != ids.end()) {
+    if (other != ids.end() && ids[0] != data::kNoId && *other != data::kNoId) {
       io::reject_line(path.string(), corpus.lines[sequence] + (other - ids.begin()),
                       formatted("expected the sentence's label {} on each of its lines, got {}",
                                 in_quotes(field.vocabulary[ids[0]]), in_quotes(field.vocabulary[*other])));
@@ -83,9 +81,20 @@ void arrange(const Recipe& recipe, data::Corpus& corpus, std::span<const std::op
   corpus.fields = std::move(fields);
 }
 
-// Among the recipe's fields, those of a SentenceCollector.
-std::array<std::optional<size_t>, 3> places_of_sentence_fields(const Recipe& recipe) {
-  return {kWordsField, recipe.first_target(Per::token), recipe.first_target(Per::sequence)};
+// The columns that a recipe names. Those of any further heads go with fields that are added to `places`.
+corpus::RecipeColumns::Set columns_of(const Recipe& recipe, int64_t FieldRecipe::* column,
+                                      std::vector<std::optional<size_t>>& places) {
+  const auto column_of = [&](std::optional<size_t> field) {
+    return field ? recipe.fields[*field].*column : 0;
+  };
+  corpus::RecipeColumns::Set set{column_of(kWordsField), column_of(recipe.first_target(Per::token)),
+                                 column_of(recipe.first_target(Per::sequence))};
+  for (size_t field = 0; field < recipe.fields.size(); ++field) {
+    if (column_of(field) == 0 || std::ranges::count(places, field) > 0) continue;
+    set.more.push_back(column_of(field));
+    places.emplace_back(field);
+  }
+  return set;
 }
 
 }  // namespace
@@ -107,32 +116,48 @@ void require_streams(const Recipe& recipe, const fs::path& path) {
 }
 
 ShardReader::ShardReader(const Recipe& recipe, std::span<const int64_t> ctf_widths, const CorpusSource& shard,
-                         const io::Bookmark& start)
+                         const TextReading& text, const io::Bookmark& start)
     : recipe_(recipe),
       ctf_widths_(ctf_widths),
       shard_(shard),
-      format_(shard.resolved_format()),
-      bookmark_(start) {}
+      text_(text),
+      holds_ids_(start.format.empty() && shard.holds_ids()),
+      bookmark_(start),
+      places_{kWordsField, recipe.first_target(Per::token), recipe.first_target(Per::sequence)} {}
 
 data::Corpus ShardReader::next(int64_t tokens) {
-  if (format_ == CorpusFormat::ctf) return next_of_ctf(tokens);
+  if (holds_ids_) return next_of_ctf(tokens);
   if (!recipe_.streams.empty()) {
     fail<FileError>("{} reads the stream {}, so its data must be a CTF file", recipe_.file,
                     in_quotes(recipe_.streams[0].name));
   }
-  if (format_ == CorpusFormat::jsonl || format_ == CorpusFormat::folder) return next_of_sentences(tokens);
-  return next_of_token_lines(tokens);
+  if (shard_.is_in_memory()) {
+    collect_from_memory();
+  } else {
+    collect_from_file(tokens);
+  }
+  data::Corpus corpus = collector_->take();
+  for (size_t index = Collector::kFurther; index < places_.size(); ++index) {
+    if (recipe_.fields[*places_[index]].per == Per::sequence)
+      keep_one_label(corpus.fields[index], corpus, shard_.path());
+  }
+  arrange(recipe_, corpus, places_);
+  return corpus;
 }
 
-std::vector<std::string> ShardReader::warnings() const {
-  if (!collector_) return {};
-  std::vector<std::string> warnings = collector_->warnings();
-  for (const auto field : {SentenceCollector::kTags, SentenceCollector::kIntents}) {
-    if (places_of_sentence_fields(recipe_)[field] || !collector_->has_labels(field)) continue;
-    warnings.push_back(formatted("{}: the model has no head for the {}, so they are not used", shard_.name(),
-                                 field == SentenceCollector::kTags ? "tags" : "intents"));
+void ShardReader::report(std::vector<std::string>& notes, std::vector<std::string>& warnings) const {
+  if (!collector_) return;
+  if (reader_) {
+    corpus::Findings findings = reader_->findings();
+    std::ranges::move(findings.notes, std::back_inserter(notes));
+    std::ranges::move(findings.warnings, std::back_inserter(warnings));
   }
-  return warnings;
+  std::ranges::move(collector_->warnings(), std::back_inserter(warnings));
+  for (const auto field : {Collector::kTags, Collector::kIntents}) {
+    if (places_[field] || !collector_->has_labels(field)) continue;
+    warnings.push_back(formatted("{}: the model has no head for the {}, so they are not used", shard_.name(),
+                                 field == Collector::kTags ? "tags" : "intents"));
+  }
 }
 
 data::Corpus ShardReader::next_of_ctf(int64_t tokens) {
@@ -164,47 +189,35 @@ data::Corpus ShardReader::next_of_ctf(int64_t tokens) {
   return corpus;
 }
 
-data::Corpus ShardReader::next_of_token_lines(int64_t tokens) {
-  const fs::path& path = shard_.path();
-  const bool conllu = format_ == CorpusFormat::conllu;
-  std::vector<int64_t> columns;
-  std::vector<std::optional<size_t>> places;
-  for (size_t index = 0; index < recipe_.fields.size(); ++index) {
-    const int64_t column = conllu ? recipe_.fields[index].conllu_column : recipe_.fields[index].column;
-    if (column == 0) continue;
-    columns.push_back(column);
-    places.emplace_back(index);
-  }
-  data::Corpus corpus = conllu ? io::read_conllu(path, columns, bookmark_, tokens)
-                               : io::read_columns(path, columns, bookmark_, tokens);
-  for (size_t index = 0; index < places.size(); ++index) {
-    if (recipe_.fields[*places[index]].per == Per::sequence)
-      keep_one_label(corpus.fields[index], corpus, path);
-  }
-  arrange(recipe_, corpus, places);
-  return corpus;
+void ShardReader::collect_from_memory() {
+  const auto& sentences = std::get<std::vector<LabelledSentence>>(shard_.content);
+  if (sentences.empty()) fail("the list is empty; expected labelled sentences");
+  collector_.emplace(text_, 0, std::nullopt);
+  for (int64_t place = 0; const LabelledSentence& sentence : sentences)
+    collector_->add(sentence, {}, "", ++place);
+  bookmark_.at_end = true;
 }
 
-data::Corpus ShardReader::next_of_sentences(int64_t tokens) {
-  if (const auto* sentences = std::get_if<std::vector<LabelledSentence>>(&shard_.content)) {
-    if (sentences->empty()) fail("the list is empty; expected labelled sentences");
-    collector_.emplace();
-    for (int64_t index = 0; index < std::ssize(*sentences); ++index)
-      collector_->add((*sentences)[index], index + 1);
-    bookmark_.at_end = true;
-  } else {
-    const bool folder = format_ == CorpusFormat::folder;
+void ShardReader::collect_from_file(int64_t tokens) {
+  if (!reader_) {
+    corpus::RecipeColumns named;
     const fs::path& path = shard_.path();
-    if (!collector_) collector_.emplace(path.string(), (folder ? path / io::kTokensFile : path).string());
-    (folder ? io::read_sentence_folder : io::read_json_lines)(
-        path, bookmark_, [&](const LabelledSentence& sentence, int64_t line) {
-          collector_->add(sentence, line);
-          return collector_->tokens() < tokens;
-        });
+    if (corpus::format_of(path, shard_.reading) == "conllu") {
+      named.conllu = columns_of(recipe_, &FieldRecipe::conllu_column, places_);
+    } else {
+      named.columns = columns_of(recipe_, &FieldRecipe::column, places_);
+      // A recipe spells out its defaults, which are no choice of the user's.
+      const auto& [words, tags, intent, more] = named.columns;
+      if (words == 1 && (tags == -1 || tags == 0) && intent == 0 && more.empty()) named.columns = {};
+    }
+    reader_ = corpus::open(path, shard_.reading, named, bookmark_);
+    collector_.emplace(text_, places_.size() - Collector::kFurther, path.string());
   }
-  data::Corpus corpus = collector_->take();
-  arrange(recipe_, corpus, places_of_sentence_fields(recipe_));
-  return corpus;
+  bool more = true;
+  for (corpus::Record record; collector_->tokens() < tokens && (more = reader_->next(record));)
+    collector_->add(record.sentence, record.more, reader_->file(), record.line);
+  bookmark_ = reader_->bookmark();
+  bookmark_.at_end = !more;
 }
 
 }  // namespace plait

@@ -1,15 +1,13 @@
 #include "plait/tasks/corpus/source.h"
 
 #include <algorithm>
-#include <cctype>
 #include <iterator>
-#include <system_error>
 #include <utility>
 
 #include "plait/core/format.h"
-#include "plait/io/sentences.h"
 #include "plait/io/text.h"
 #include "plait/io/word_list.h"
+#include "plait/tasks/corpus/raw_text.h"
 #include "plait/tasks/corpus/shard_reader.h"
 
 namespace plait {
@@ -21,33 +19,25 @@ using io::in_quotes;
 // Every token's word in a model that reads only streams of numbers.
 constexpr const char* kNoWord = "_";
 
-CorpusFormat format_by_extension(const fs::path& path) {
-  if (std::error_code error; fs::is_directory(path, error)) return CorpusFormat::folder;
-  // Read as columns, its last word would pass for a tag.
-  if (path.filename() == io::kTokensFile)
-    fail<FileError>("{}: name the folder that holds this file", path.string());
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") return CorpusFormat::jsonl;
-  if (extension == ".conllu") return CorpusFormat::conllu;
-  return extension == ".ctf" ? CorpusFormat::ctf : CorpusFormat::columns;
-}
-
-data::Corpus read_shard(const Recipe& recipe, std::span<const int64_t> widths, const CorpusSource& shard) {
-  ShardReader reader(recipe, widths, shard);
+data::Corpus read_shard(const Recipe& recipe, std::span<const int64_t> widths, const CorpusSource& shard,
+                        const TextReading& text) {
+  ShardReader reader(recipe, widths, shard, text);
   data::Corpus corpus = reader.next(io::kAllTokens);
-  corpus.warnings = reader.warnings();
+  reader.report(corpus.notes, corpus.warnings);
   return corpus;
 }
 
-data::Corpus join_shards(const Recipe& recipe, std::span<const int64_t> widths, const CorpusSource& source) {
+data::Corpus join_shards(const Recipe& recipe, std::span<const int64_t> widths, const CorpusSource& source,
+                         const TextReading& text) {
   data::Corpus all{.fields = std::vector<data::Field>(recipe.fields.size()), .name = source.name()};
+  const bool holds_names = !source.holds_ids();
   for (const CorpusSource& shard : source.shards()) {
-    data::Corpus part = read_shard(recipe, widths, shard);
-    for (size_t index = 0; shard.resolved_format() != CorpusFormat::ctf && index < all.fields.size(); ++index)
+    data::Corpus part = read_shard(recipe, widths, shard, text);
+    for (size_t index = 0; holds_names && index < all.fields.size(); ++index)
       part.fields[index].translate(
           [&](std::string_view name) { return all.fields[index].vocabulary.add(name); });
     for (int64_t sequence = 0; sequence < part.size(); ++sequence) all.append_ids(part, sequence);
+    std::ranges::move(part.notes, std::back_inserter(all.notes));
     std::ranges::move(part.warnings, std::back_inserter(all.warnings));
   }
   return all;
@@ -55,18 +45,8 @@ data::Corpus join_shards(const Recipe& recipe, std::span<const int64_t> widths, 
 
 }  // namespace
 
-std::vector<std::string> corpus_format_names() { return {"ctf", "columns", "conllu", "jsonl", "folder"}; }
-
-CorpusFormat corpus_format_named(std::string_view name) {
-  const std::vector<std::string> names = corpus_format_names();
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end()) fail("{}", io::unknown_name("format", name, names));
-  return static_cast<CorpusFormat>(found - names.begin() + 1);
-}
-
-CorpusFormat CorpusSource::resolved_format() const {
-  if (std::holds_alternative<std::vector<LabelledSentence>>(content)) return CorpusFormat::jsonl;
-  return format != CorpusFormat::by_extension ? format : format_by_extension(path());
+bool CorpusSource::holds_ids() const {
+  return !is_in_memory() && corpus::format_of(path(), reading) == "ctf";
 }
 
 const fs::path& CorpusSource::path() const {
@@ -76,7 +56,7 @@ const fs::path& CorpusSource::path() const {
 }
 
 std::string CorpusSource::name() const {
-  if (std::holds_alternative<std::vector<LabelledSentence>>(content)) return "the sentences";
+  if (is_in_memory()) return "the sentences";
   const auto* list = std::get_if<Shards>(&content);
   const int64_t more = list != nullptr ? std::ssize(list->paths) - 1 : 0;
   return path().string() + (more > 0 ? " and " + io::counted(more, "more shard") : "");
@@ -85,12 +65,10 @@ std::string CorpusSource::name() const {
 std::vector<CorpusSource> CorpusSource::shards() const {
   const auto* list = std::get_if<Shards>(&content);
   if (list == nullptr) return {*this};
-  const bool holds_ids = resolved_format() == CorpusFormat::ctf;
+  const bool first_holds_ids = holds_ids();
   std::vector<CorpusSource> shards;
   for (const fs::path& shard : list->paths) {
-    if ((shards.emplace_back(CorpusSource{shard, format}).resolved_format() == CorpusFormat::ctf) ==
-        holds_ids)
-      continue;
+    if (shards.emplace_back(CorpusSource{shard, reading}).holds_ids() == first_holds_ids) continue;
     fail<FileError>("{} and {}: shards must be all CTF files, or all text", path().string(), shard.string());
   }
   return shards;
@@ -110,19 +88,29 @@ std::vector<data::Vocabulary> read_word_lists(const Recipe& recipe, const fs::pa
   return lists;
 }
 
-data::Corpus read_fields(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source) {
+data::Corpus read_fields(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
+                         const TextReading& text) {
   const auto read = std::holds_alternative<Shards>(source.content) ? join_shards : read_shard;
-  data::Corpus corpus = read(recipe, ctf_widths(known), source);
-  for (size_t index = 0; source.resolved_format() == CorpusFormat::ctf && index < corpus.fields.size();
-       ++index)
+  data::Corpus corpus = read(recipe, ctf_widths(known), source, text);
+  const bool holds_ids = source.holds_ids();
+  for (size_t index = 0; holds_ids && index < corpus.fields.size(); ++index)
     corpus.fields[index].vocabulary = known.fields[index];
   return corpus;
 }
 
-data::Corpus read_corpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source) {
-  data::Corpus corpus = read_fields(recipe, known, source);
+data::Corpus read_corpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
+                         const TextReading& text) {
+  data::Corpus corpus = read_fields(recipe, known, source, text);
   require_labels(recipe, corpus.name, corpus.size(), corpus.labelled_fields());
   return corpus;
+}
+
+void split_again(const Recipe& recipe, data::Corpus& corpus, const text::Tokenizer& tokenizer) {
+  std::vector<size_t> token_fields = {kWordsField};
+  for (const HeadRecipe& head : recipe.heads) {
+    if (recipe.fields[head.field].per == Per::token) token_fields.push_back(head.field);
+  }
+  split_texts(corpus, token_fields, tokenizer);
 }
 
 void require_labels(const Recipe& recipe, const std::string& corpus, int64_t sequences,

@@ -7,20 +7,16 @@
 #include <variant>
 #include <vector>
 
+#include "plait/corpus/reader.h"
 #include "plait/data/corpus.h"
 #include "plait/data/sentence.h"
 #include "plait/tasks/model/recipe.h"
+#include "plait/text/tokenizer.h"
 
 // Reads the fields that a recipe names from a corpus of any format.
 namespace plait {
 
 using data::LabelledSentence;
-
-enum class CorpusFormat : uint8_t { by_extension, ctf, columns, conllu, jsonl, folder };
-
-// The names that --format takes.
-std::vector<std::string> corpus_format_names();
-CorpusFormat corpus_format_named(std::string_view name);
 
 // Files or folders that make one corpus.
 struct Shards {
@@ -32,10 +28,11 @@ using CorpusContent = std::variant<std::filesystem::path, std::vector<LabelledSe
 
 struct CorpusSource {
   CorpusContent content;
-  CorpusFormat format = CorpusFormat::by_extension;
+  corpus::ReadOptions reading;
 
-  // Never by_extension. Sentences in memory count as JSON Lines. Of shards, the first one's.
-  CorpusFormat resolved_format() const;
+  bool is_in_memory() const { return std::holds_alternative<std::vector<LabelledSentence>>(content); }
+  // Whether it is in CTF. Of shards, the first one tells.
+  bool holds_ids() const;
   // Throws for sentences in memory. Of shards, the first.
   const std::filesystem::path& path() const;
   // For messages.
@@ -44,14 +41,25 @@ struct CorpusSource {
   std::vector<CorpusSource> shards() const;
 };
 
+// How raw text becomes sequences of tokens.
+struct TextReading {
+  text::Splitting splitting;
+  bool splits_documents = false;  // a long text without an intent gives a sequence for each sentence
+  bool cuts_at_entities = false;  // only to resume a run of format version 3 or earlier
+};
+
 // The lists that name the ids of a CTF file, which lie beside it.
 std::vector<data::Vocabulary> read_word_lists(const Recipe& recipe, const std::filesystem::path& ctf_file);
 
 // The recipe's fields, each with one id for a token or for a sequence; data::kNoId where the source has no
 // label. `known` names the ids of a CTF file.
-data::Corpus read_fields(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source);
+data::Corpus read_fields(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
+                         const TextReading& text = {});
 // The same with at least one sequence and one labelled field.
-data::Corpus read_corpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source);
+data::Corpus read_corpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
+                         const TextReading& text = {});
+// Splits the raw texts of such a corpus anew.
+void split_again(const Recipe& recipe, data::Corpus& corpus, const text::Tokenizer& tokenizer);
 // What `read_corpus` requires. `labelled` tells it for each field.
 void require_labels(const Recipe& recipe, const std::string& corpus, int64_t sequences,
                     const std::vector<bool>& labelled);

@@ -186,7 +186,7 @@ class Writer {
     });
   }
 
-  const Lexicon& lexicon_;
+  const text::Lexicon& lexicon_;
   int64_t keys_;
   Precision precision_;
   Program program_;

@@ -7,7 +7,6 @@
 
 #include "plait/io/text.h"
 #include "plait/ops/rows.h"
-#include "plait/tasks/text/tokenizer.h"
 
 namespace plait {
 namespace {
@@ -15,9 +14,9 @@ namespace {
 constexpr size_t kLongestShape = 10;
 constexpr size_t kCharactersAtEachEnd = 12;
 
-std::string spelled(std::string_view word, const Vocabularies& vocabularies) {
-  std::string spelling = vocabularies.lower_case ? fold(word) : plain(word);
-  return spelling.empty() ? std::string(word) : spelling;
+int32_t find_plain(std::string_view name, const data::Vocabulary& names, const text::Aliases& aliases) {
+  const int32_t id = names.find(name);
+  return id != data::kNoId ? id : aliases.find(name);
 }
 
 // As in "Aa" for "Oslo", "A000" for "AA123" and "0:00" for "7:30": only digits are told one by one.
@@ -49,8 +48,7 @@ void for_each_character(std::string_view word, const Visit& visit) {
 
 }  // namespace
 
-void learn_spelling(std::string_view word, const Recipe& recipe, Vocabularies& vocabularies) {
-  const std::string spelling = spelled(word, vocabularies);
+void learn_spelling(std::string_view spelling, const Recipe& recipe, Vocabularies& vocabularies) {
   if (recipe.reads(Feature::shape)) vocabularies.shapes.add(shape_of(spelling));
   if (!recipe.reads(Feature::characters)) return;
   for_each_character(spelling, [&](std::string_view character) { vocabularies.characters.add(character); });
@@ -78,16 +76,18 @@ int32_t Forms::add_new(std::string_view spelling, int32_t word) {
   const Vocabularies& known = model_->vocabularies;
   Form& form = forms_.emplace_back(Form{std::string(spelling), word});
   if (known.shapes.size() > 0 || known.characters.size() > 0) {
-    const std::string letters = spelled(spelling, known);
-    form.shape = known.shapes.find(shape_of(letters));
+    const std::string letters =
+        known.lower_case ? model_->lexicon.in_lower_case(spelling) : text::plain(spelling);
+    form.shape = find_plain(shape_of(letters), known.shapes, model_->plain_shapes);
     for_each_character(letters, [&](std::string_view character) {
-      characters_.ids.push_back(known.characters.find(character));
+      characters_.ids.push_back(find_plain(character, known.characters, model_->plain_characters));
     });
   }
   characters_.close_sequence();
   if (known.vectors)
-    form.vector = model_->vector_lexicon.encode(known.lower_case ? fold(spelling) : form.spelling);
-  if (!known.value_lists.empty()) form.bare_words = bare_words(spelling);
+    form.vector = model_->vector_lexicon.encode(known.lower_case ? model_->lexicon.in_lower_case(spelling)
+                                                                 : form.spelling);
+  if (!known.value_lists.empty()) form.bare_words = model_->tokenizer.bare_words(spelling);
   return size() - 1;
 }
 

@@ -11,8 +11,8 @@
 
 namespace plait {
 
-// Adds the shape and the characters of a word to those that a model will know.
-void learn_spelling(std::string_view word, const Recipe& recipe, Vocabularies& vocabularies);
+// Adds the shape and the characters of a plain or a folded word to those that a model will know.
+void learn_spelling(std::string_view spelling, const Recipe& recipe, Vocabularies& vocabularies);
 
 // Distinct words as they were written, with all that a model reads of each worked out once.
 class Forms {

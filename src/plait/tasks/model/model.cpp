@@ -20,6 +20,9 @@ constexpr const char* kConfigPart = "config.json";
 constexpr const char* kVocabulariesPart = "vocabularies.json";
 constexpr const char* kWeightsPart = "weights.safetensors";
 constexpr const char* kFeaturesPart = "features.json";  // from format version 2 on
+constexpr std::array kCuts = {std::pair("always", text::Cut::always),
+                              std::pair("in_unknown_words", text::Cut::in_unknown_words),
+                              std::pair("at_known_words", text::Cut::at_known_words)};
 
 io::ModelPart json_part(const char* name, const Value& document) {
   return {name, io::to_json(document, io::JsonStyle::indented) + '\n'};
@@ -44,6 +47,29 @@ std::vector<data::Vocabulary> parse_fields(const io::ModelPart& part, const Reci
   return fields;
 }
 
+text::Splitting parse_splitting(io::Settings settings) {
+  text::Splitting splitting;
+  for (const auto& [name, cut] : kCuts) {
+    if (!settings.has(name)) continue;
+    for (const std::string& pattern : settings.texts(name)) splitting.add(pattern, cut);
+  }
+  splitting.passage_tokens = settings.integer("passage_tokens", {0}, 0);
+  return splitting;
+}
+
+Value value_of(const text::Splitting& splitting) {
+  Value table = Value::Table();
+  for (const auto& [name, cut] : kCuts) {
+    Value::List patterns;
+    for (const auto& [pattern, rule] : splitting.rules()) {
+      if (rule == cut) patterns.emplace_back(pattern);
+    }
+    table.set(name, std::move(patterns));
+  }
+  table.set("passage_tokens", splitting.passage_tokens);
+  return table;
+}
+
 void parse_features(const io::ModelPart& part, const Recipe& recipe, Vocabularies& vocabularies) {
   Value document = io::parse_json(part.bytes, part.file);
   io::Settings features(document, part.file, "the file");
@@ -54,6 +80,10 @@ void parse_features(const io::ModelPart& part, const Recipe& recipe, Vocabularie
   for (io::Settings& list : features.tables("known_values")) {
     vocabularies.value_lists.push_back({list.texts("labels"), list.texts("values")});
   }
+  // From format version 4 on.
+  vocabularies.splitting = parse_splitting(features.table("splitting"));
+  if (features.has("span_openers"))
+    vocabularies.span_openers = parse_vocabulary(features, "span_openers", false);
 }
 
 void take_vectors(NamedTensors& state, Vocabularies& vocabularies) {
@@ -90,7 +120,10 @@ Model::Model(Recipe its_recipe, Vocabularies its_vocabularies)
       lexicon(vocabularies.fields[kWordsField], recipe.markers,
               recipe.normalizes_words && !vocabularies.has_ctf_ids),
       vector_lexicon(vocabularies.vector_words, {}),
-      known_values(vocabularies.value_lists),
+      plain_shapes(text::Aliases::of_plain_forms(vocabularies.shapes)),
+      plain_characters(text::Aliases::of_plain_forms(vocabularies.characters)),
+      tokenizer(vocabularies.splitting, &lexicon),
+      known_values(vocabularies.value_lists, tokenizer),
       network(recipe, vocabularies),
       temperatures(recipe.heads.size(), 1) {
   for (const std::string& marker : {recipe.markers.begin, recipe.markers.end, recipe.markers.unknown}) {
@@ -109,7 +142,9 @@ Value features_of(const Vocabularies& vocabularies) {
                       {"shapes", Value::list_of(vocabularies.shapes.names())},
                       {"characters", Value::list_of(vocabularies.characters.names())},
                       {"vector_words", Value::list_of(vocabularies.vector_words.names())},
-                      {"known_values", std::move(lists)}};
+                      {"known_values", std::move(lists)},
+                      {"splitting", value_of(vocabularies.splitting)},
+                      {"span_openers", Value::list_of(vocabularies.span_openers.names())}};
 }
 
 std::shared_ptr<Model> quantized(const Model& model) {

@@ -7,8 +7,8 @@
 #include "plait/io/model_folder.h"
 #include "plait/tasks/model/network.h"
 #include "plait/tasks/model/recipe.h"
-#include "plait/tasks/text/known_values.h"
-#include "plait/tasks/text/lexicon.h"
+#include "plait/text/known_values.h"
+#include "plait/text/lexicon.h"
 
 namespace plait {
 
@@ -22,9 +22,12 @@ struct Model {
 
   const Recipe recipe;
   const Vocabularies vocabularies;
-  const Lexicon lexicon;
-  const Lexicon vector_lexicon;
-  const KnownValues known_values;
+  const text::Lexicon lexicon;
+  const text::Lexicon vector_lexicon;
+  // Up to format version 3, a model kept such characters as the full-width ones as they were written.
+  const text::Aliases plain_shapes, plain_characters;
+  const text::Tokenizer tokenizer;
+  const text::KnownValues known_values;
   Network network;
   std::vector<double> temperatures;  // for each head
   bool quantized = false;            // its weights are whole numbers times scales, and it is stored so

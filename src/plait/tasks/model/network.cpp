@@ -36,7 +36,7 @@ int64_t size_of(Feature feature, const Vocabularies& vocabularies) {
     case Feature::vector:
       return vocabularies.vectors ? vocabularies.vectors.shape(1) : 0;
     case Feature::value_marks:
-      return KnownValues::kMarksPerList * std::ssize(vocabularies.value_lists);
+      return text::KnownValues::kMarksPerList * std::ssize(vocabularies.value_lists);
     default:
       return 0;
   }

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "plait/core/format.h"
-#include "plait/io/columns.h"
+#include "plait/corpus/reader.h"
 #include "plait/io/limits.h"
 #include "plait/io/text.h"
 #include "plait/io/toml.h"
@@ -228,7 +228,7 @@ void parse_field(Settings& settings, FieldRecipe& field) {
     if (field.column == 0) settings.reject("column", "columns count from 1, or from -1 on the right; got 0");
   }
   if (settings.has("conllu") || field.name == kWords || field.name == kTags) {
-    const Names columns(io::kConlluColumns.begin(), io::kConlluColumns.end());
+    const Names columns(corpus::kConlluColumns.begin(), corpus::kConlluColumns.end());
     field.conllu_column =
         1 + static_cast<int64_t>(settings.choice("conllu", columns, field.name == kWords ? "form" : "upos"));
   }

@@ -9,7 +9,7 @@
 #include "plait/io/value.h"
 #include "plait/tasks/model/layer_types.h"
 #include "plait/tasks/model/training_recipe.h"
-#include "plait/tasks/text/lexicon.h"
+#include "plait/text/lexicon.h"
 
 namespace plait {
 
@@ -63,7 +63,7 @@ struct Recipe {
   std::string file;
   std::vector<FieldRecipe> fields;
   std::vector<StreamRecipe> streams;
-  Markers markers;
+  text::Markers markers;
   bool normalizes_words = false;
   std::vector<LayerRecipe> layers;
   std::vector<HeadRecipe> heads;  // those for each token come first

@@ -4,7 +4,7 @@
 
 #include "plait/core/tensor.h"
 #include "plait/data/vocabulary.h"
-#include "plait/tasks/text/known_values.h"
+#include "plait/text/known_values.h"
 
 namespace plait {
 
@@ -20,7 +20,10 @@ struct Vocabularies {
   data::Vocabulary characters;
   data::Vocabulary vector_words;
   Tensor vectors;  // a pretrained row for each of those
-  std::vector<ValueList> value_lists;
+  std::vector<text::ValueList> value_lists;
+  text::Splitting splitting;
+  // Folded words that began spans and never went on with one. Only a model that hides the hyphen has them.
+  data::Vocabulary span_openers;
 };
 
 }  // namespace plait

@@ -75,7 +75,7 @@ Name viterbi(OnnxGraph& graph, const Name& scores, const Name& tagged, const Ten
 }
 
 // False for padding and for the markers.
-Name tagged_tokens(OnnxGraph& graph, const PaddedAxis& tokens, const Lexicon& lexicon) {
+Name tagged_tokens(OnnxGraph& graph, const PaddedAxis& tokens, const text::Lexicon& lexicon) {
   const auto count = [&](int32_t marker) { return graph.scalar<int64_t>(marker == data::kNoId ? 0 : 1); };
   return graph("And",
                {graph("GreaterOrEqual", {tokens.positions, count(lexicon.begin())}),
@@ -108,6 +108,7 @@ void write_head(OnnxGraph& graph, const Model& model, size_t head, Name scores, 
 Value vocabularies_of(const Model& model) {
   Value description = features_of(model.vocabularies);
   description.set("words", Value::list_of(model.vocabularies.fields[kWordsField].names()));
+  description.set("dotless_i", model.lexicon.capital_i() == text::CapitalI::dotless);
   description.set("normalized", model.lexicon.is_normalized());
   for (const auto& [name, id] : {std::pair{"begin", model.lexicon.begin()},
                                  {"end", model.lexicon.end()},

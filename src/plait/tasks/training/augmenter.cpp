@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "plait/ops/random.h"
-#include "plait/tasks/text/tokenizer.h"
 #include "plait/train/data_parallel.h"
 #include "plait/train/metrics.h"
 
@@ -62,7 +61,7 @@ Augmenter::Augmenter(const Model& model, Dataset& dataset, std::span<const int64
     collect_listed_values(dataset.forms);
   }
   for (int32_t form = 0, count = dataset.forms.size(); chances_.lower_case > 0 && form < count; ++form) {
-    const std::string lower = fold(dataset.forms.spelling(form));
+    const std::string lower = model.lexicon.in_lower_case(dataset.forms.spelling(form));
     const int32_t word = dataset.forms.word(form);
     const bool is_marker = word != kNoId && (word == model.lexicon.begin() || word == model.lexicon.end());
     const bool stays = is_marker || lower.empty() || lower == dataset.forms.spelling(form);
@@ -114,8 +113,8 @@ void Augmenter::collect_listed_values(Forms& forms) {
     const size_t stride = values.size() / kMostValuesOfAList + 1;
     for (size_t index = 0; index < values.size(); index += stride) {
       std::vector<int32_t> value;
-      for (const Token& token : tokenize(values[index], model_.lexicon)) {
-        if (!token.is_unknown_punctuation()) value.push_back(forms.add(token.text));
+      for (const text::Token& token : model_.tokenizer(values[index])) {
+        if (!token.is_unknown_mark) value.push_back(forms.add(token.text));
       }
       for (const std::string& label : labels) {
         listed_[scheme.labels().find(label)].push_back(value_forms_.size());

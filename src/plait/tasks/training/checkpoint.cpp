@@ -78,7 +78,8 @@ std::string fingerprint_of(const Setup& setup) {
   std::vector<uint64_t> sums;
   std::visit([&](const auto& corpus) { summarize(corpus, sums); }, setup.train);
   if (setup.dev) summarize(*setup.dev, sums);
-  for (const ValueList& list : setup.model->vocabularies.value_lists) sums.push_back(list.values.size());
+  for (const text::ValueList& list : setup.model->vocabularies.value_lists)
+    sums.push_back(list.values.size());
   return formatted("{:016x}", io::crc64_of(sums));
 }
 
@@ -94,6 +95,7 @@ void save_checkpoint(const std::filesystem::path& folder, const Model& model, co
                                  {"best_epoch", checkpoint.best.epoch},
                                  {"best_score", checkpoint.best.score},
                                  {"window_tokens", checkpoint.window},
+                                 {"cuts_at_entities", checkpoint.cuts_at_entities},
                                  {"stream", Value::Table{{"window", checkpoint.stream.window},
                                                          {"minibatches", checkpoint.stream.minibatches},
                                                          {"epoch_tokens", checkpoint.stream.epoch_tokens}}}};
@@ -122,7 +124,8 @@ Checkpoint load_checkpoint(const std::filesystem::path& folder) {
                    io::parse_safetensors(parts[2].bytes, parts[2].file)},
           .window = run.integer("window_tokens", kCounts, 0),
           .stream = {stream.integer("window", kCounts, 0), stream.integer("minibatches", kCounts, 0),
-                     stream.integer("epoch_tokens", kCounts, 0)}};
+                     stream.integer("epoch_tokens", kCounts, 0)},
+          .cuts_at_entities = run.flag("cuts_at_entities", true)};
 }
 
 }  // namespace plait

@@ -26,6 +26,7 @@ struct Checkpoint {
   BestModel best;
   int64_t window = 0;  // in tokens; 0 for a corpus in memory
   data::WindowPosition stream;
+  bool cuts_at_entities = false;  // as in TextReading
 };
 
 std::filesystem::path checkpoint_folder(const std::filesystem::path& out);

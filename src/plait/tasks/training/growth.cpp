@@ -11,13 +11,16 @@
 #include "plait/ops/elementwise.h"
 #include "plait/ops/reductions.h"
 #include "plait/tasks/corpus/dataset.h"
-#include "plait/tasks/text/tokenizer.h"
+#include "plait/text/tokenizer.h"
 
 namespace plait {
 namespace {
 
 using io::counted;
 using io::in_quotes;
+using text::fold;
+using text::Markers;
+using text::plain;
 
 // With fewer capitals than this, a model cannot learn what they mean.
 constexpr double kLeastShareOfCapitals = 0.005;
@@ -39,11 +42,16 @@ bool is_lower_case(const data::Census& words, const Markers& markers) {
 
 void learn_words(const Recipe& recipe, const data::Vocabulary& words, Vocabularies& known) {
   const Markers& markers = recipe.markers;
-  const bool normalizes = recipe.normalizes_words && !known.has_ctf_ids;
+  const text::CapitalI capital_i = text::capital_i_of(words);
   for (const std::string& word : words.names()) {
-    known.fields[kWordsField].add(normalizes && !is_marker(word, markers) ? normalize(word) : word);
-    learn_spelling(word, recipe, known);
-    if (recipe.training.augment.lower_case > 0) learn_spelling(fold(word), recipe, known);
+    if (known.has_ctf_ids || is_marker(word, markers)) {
+      known.fields[kWordsField].add(word);
+    } else {
+      known.fields[kWordsField].add(recipe.normalizes_words ? text::normalize(word, capital_i) : plain(word));
+    }
+    if (!known.lower_case) learn_spelling(plain(word), recipe, known);
+    if (known.lower_case || recipe.training.augment.lower_case > 0)
+      learn_spelling(fold(word, capital_i), recipe, known);
   }
   for (const std::string& marker : {markers.begin, markers.end, markers.unknown}) {
     // A CTF file holds its own markers around each sentence, so there a new one is a mistake.
@@ -64,11 +72,11 @@ void learn_labels(const Recipe& recipe, const HeadRecipe& head, const data::Cens
   for (const char* tag : {"B", "I"}) labels.add(tag);
 }
 
-std::vector<std::string> read_values(const Values& list) {
+std::vector<std::string> read_values(const Values& list, const text::Tokenizer& tokenizer) {
   std::vector<std::string> values;
   const auto add = [&](std::string_view value) {
     if (io::trimmed(value).empty()) return;
-    if (bare_words(value).empty())
+    if (tokenizer.bare_words(value).empty())
       fail("expected a value with a letter or a digit, got {}", in_quotes(value));
     values.push_back(io::composed(io::trimmed(value)));
   };
@@ -110,7 +118,7 @@ void require_layer(const Recipe& recipe, Feature feature, std::string_view optio
 }  // namespace
 
 void learn_vocabularies(const Recipe& recipe, std::span<const data::Census> census, Vocabularies& known,
-                        bool is_new, const Notes& notes) {
+                        bool is_new, Notes& notes) {
   known.fields.resize(recipe.fields.size());
   if (is_new) known.lower_case = is_lower_case(census[kWordsField], recipe.markers);
   const int32_t words_before = known.fields[kWordsField].size();
@@ -128,8 +136,7 @@ void learn_vocabularies(const Recipe& recipe, std::span<const data::Census> cens
   }
 }
 
-void add_values(const Recipe& recipe, std::span<const Values> lists, Vocabularies& known,
-                const Notes& notes) {
+void add_values(const Recipe& recipe, std::span<const Values> lists, Vocabularies& known, Notes& notes) {
   if (lists.empty()) return;
   require_layer(recipe, Feature::value_marks, "--values", "known_values");
   const std::optional<size_t> tags = recipe.first_target(Per::token);
@@ -142,11 +149,11 @@ void add_values(const Recipe& recipe, std::span<const Values> lists, Vocabularie
     std::ranges::sort(labels);
     for (const std::string& label : labels) add_tags_for_any_length(label, known.fields[*tags]);
 
-    auto list = std::ranges::find(known.value_lists, labels, &ValueList::labels);
+    auto list = std::ranges::find(known.value_lists, labels, &text::ValueList::labels);
     if (list == known.value_lists.end()) list = known.value_lists.insert(list, {labels});
     data::Vocabulary distinct;
     for (const std::string& value : list->values) distinct.add(value);
-    for (const std::string& value : read_values(given)) distinct.add(value);
+    for (const std::string& value : read_values(given, text::Tokenizer(known.splitting))) distinct.add(value);
     list->values = distinct.names();
     notes.note(formatted("{} for {}", counted(distinct.size(), "known value"), io::listed(labels)));
   }
@@ -168,12 +175,19 @@ void add_vectors(const Recipe& recipe, const std::filesystem::path& path, const 
   known.vectors = vectors.values * Scalar(kVectorScale / size);
   known.vector_words = std::move(vectors.words);
 
-  const Lexicon lexicon(known.vector_words, {});
+  const text::Lexicon lexicon(known.vector_words, {});
   const int64_t found = std::ranges::count_if(
       words.names(), [&](const std::string& word) { return lexicon.encode(word) != data::kNoId; });
   notes.note(formatted("keeping {} of {}; they cover {} of the {}",
                        io::with_commas(known.vector_words.size()), counted(vectors.listed, "vector"),
                        io::with_commas(found), counted(words.size(), "training word")));
+  if (vectors.skipped > 0)
+    notes.warn(
+        formatted("{}: skipped {} that cannot be read", path.string(), counted(vectors.skipped, "line")));
+  if (vectors.missing > 0) {
+    notes.warn(formatted("{} holds {} fewer vectors than its first line says", path.string(),
+                         io::with_commas(vectors.missing)));
+  }
   if (found == 0) notes.warn(formatted("{} has no vector for any training word", path.string()));
 }
 

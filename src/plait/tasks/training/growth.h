@@ -14,10 +14,10 @@ namespace plait {
 
 // The words, spellings and labels that a corpus uses.
 void learn_vocabularies(const Recipe& recipe, std::span<const data::Census> census, Vocabularies& known,
-                        bool is_new, const Notes& notes);
+                        bool is_new, Notes& notes);
 
 // Values for the same labels join one list.
-void add_values(const Recipe& recipe, std::span<const Values> lists, Vocabularies& known, const Notes& notes);
+void add_values(const Recipe& recipe, std::span<const Values> lists, Vocabularies& known, Notes& notes);
 
 // The vectors of a corpus's words, and the first of the file, which are those of the commonest words.
 void add_vectors(const Recipe& recipe, const std::filesystem::path& path, const data::Vocabulary& words,

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "plait/train/progress.h"
@@ -12,11 +14,25 @@ namespace plait {
 struct Notes {
   Progress& progress;
   std::vector<std::string> warnings;
+  std::optional<std::vector<std::string>> held;
 
-  void note(std::string_view line) const { progress.note(line); }
+  void note(std::string_view line) {
+    if (held) {
+      held->emplace_back(line);
+    } else {
+      progress.note(line);
+    }
+  }
   void warn(const std::string& line) {
-    progress.note("warning: " + line);
+    note("warning: " + line);
     warnings.push_back(line);
+  }
+
+  // While input is still being checked, so that an error stands alone.
+  void hold() { held.emplace(); }
+  void release() {
+    const std::vector<std::string> lines = std::exchange(held, std::nullopt).value();
+    for (const std::string& line : lines) note(line);
   }
 };
 

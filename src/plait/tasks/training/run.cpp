@@ -50,10 +50,6 @@ Run::Run(const TrainOptions& options, Setup& setup, Notes& notes)
 
 void Run::resume(Checkpoint checkpoint) {
   const std::string folder = options_.out.value().string();
-  if (checkpoint.fingerprint != fingerprint_of(setup_)) {
-    fail("the run in {} had other --train, --dev or --values data; to learn from new data, pass --init",
-         folder);
-  }
   const Trainer::Position& position = checkpoint.position;
   if (const int64_t begun = position.epochs + (position.this_epoch.minibatches > 0 ? 1 : 0);
       begun > plan_.epochs) {
@@ -174,7 +170,7 @@ void Run::score_dev(const Epoch& epoch) {
   const Profiler::Scope timed("dev");
   const NamedTensors current = copy_of(model_.network.state());
   model_.network.load_state(averaged_state());
-  const Evaluation evaluation = evaluate(model_, *setup_.dev, {.confidence = false});
+  const Evaluation evaluation = evaluate_tokens(model_, *setup_.dev);
   double score = 0;
   for (const HeadScores& head : evaluation.heads) score += head.scores.total.f1();
   const bool eligible = 5 * epoch.number > 4 * epoch.of || setup_.dev->corpus.size() >= kTrustedDevSequences;
@@ -208,6 +204,7 @@ void Run::save() {
   if (!saves()) return;
   Checkpoint checkpoint{fingerprint_of(setup_), plan_.epochs, trainer_.position(),
                         optimizer_->state(),    best_,        setup_.window()};
+  checkpoint.cuts_at_entities = setup_.cuts_at_entities;
   curriculum_->mark(checkpoint);
   const std::filesystem::path folder = checkpoint_folder(*options_.out);
   try {

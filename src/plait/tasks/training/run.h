@@ -16,7 +16,7 @@ class Run {
   // All three must outlive this.
   Run(const TrainOptions& options, Setup& setup, Notes& notes);
 
-  // Throws unless the checkpoint is of a run on the same data.
+  // The checkpoint is of a run on the same data.
   void resume(Checkpoint checkpoint);
   // Leaves the model with its final weights and temperatures. If the run diverges, this saves the last good
   // model and throws.

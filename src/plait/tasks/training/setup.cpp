@@ -7,7 +7,9 @@
 #include "plait/io/text.h"
 #include "plait/ops/random.h"
 #include "plait/tasks/model/recipe_changes.h"
+#include "plait/tasks/training/checkpoint.h"
 #include "plait/tasks/training/growth.h"
+#include "plait/tasks/training/label_checks.h"
 #include "plait/tasks/training/training_corpus.h"
 
 namespace plait {
@@ -78,7 +80,7 @@ Recipe fit_to_data(const Recipe& recipe, TrainingCorpus& corpus, const TrainOpti
 
 // Gives the dev corpus, if there is one, and takes it out of `corpus` if it must.
 std::optional<data::Corpus> hold_out_dev(const TrainingRecipe& training, TrainingCorpus& corpus,
-                                         const Notes& notes) {
+                                         Notes& notes) {
   if (training.hold_out == 0) return std::nullopt;
   const int64_t sequences = corpus.sequences();
   std::optional<data::Corpus> dev = corpus.hold_out(training.hold_out);
@@ -91,7 +93,8 @@ std::optional<data::Corpus> hold_out_dev(const TrainingRecipe& training, Trainin
 
 data::Corpus read_dev(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
                       const TrainingCorpus& train, Notes& notes) {
-  data::Corpus dev = read_corpus(recipe, known, source);
+  data::Corpus dev = read_corpus(recipe, known, source, train.text());
+  for (const std::string& note : std::exchange(dev.notes, {})) notes.note(note);
   for (const std::string& warning : std::exchange(dev.warnings, {})) notes.warn(warning);
   // For a corpus that streams, this would take another pass.
   const auto* in_memory = std::get_if<data::Corpus>(&train.content);
@@ -104,11 +107,15 @@ data::Corpus read_dev(const Recipe& recipe, const Vocabularies& known, const Cor
   return dev;
 }
 
-void introduce(const Model& model, int64_t sequences, int64_t tokens, const Recipe& chosen,
-               const Notes& notes) {
+void introduce(const Model& model, int64_t sequences, int64_t tokens, const Recipe& chosen, Notes& notes) {
   notes.note(formatted("training {} on {} ({})",
                        counted(element_count(model.network.parameters()), "parameter"),
                        counted(sequences, "sequence"), counted(tokens, "token")));
+  std::vector<std::string> patterns;
+  for (const auto& [pattern, cut] : model.vocabularies.splitting.rules()) {
+    if (cut == text::Cut::always) patterns.push_back(pattern);
+  }
+  if (!patterns.empty()) notes.note("as the data needs it, words are also split at " + io::listed(patterns));
   // A few of them show at once whether the right column was read.
   for (size_t head = 0; head < model.recipe.heads.size(); ++head) {
     notes.note(formatted("{}: {}", model.target(head).name, io::listed(model.labels(head).names())));
@@ -142,27 +149,35 @@ int64_t Setup::window() const {
   return stream != nullptr ? stream->window_tokens() : 0;
 }
 
-Setup set_up(const TrainOptions& options, const Model* base, std::optional<int64_t> window, Notes& notes) {
-  const CorpusSource source{options.train, options.format};
+Setup set_up(const TrainOptions& options, const Model* base, const Checkpoint* resumed, Notes& notes) {
+  const CorpusSource source{options.train, options.reading};
   const Recipe chosen = chosen_recipe(options, base);
   Recipe recipe = base != nullptr ? fit_to_model(chosen, *base) : chosen;
   Vocabularies known = base != nullptr ? base->vocabularies : Vocabularies();
-  if (base == nullptr && source.resolved_format() == CorpusFormat::ctf)
+  if (base == nullptr && source.holds_ids())
     known = {.fields = read_word_lists(chosen, source.path()), .has_ctf_ids = true};
 
   const bool holds_out = !options.dev && recipe.training.hold_out > 0;
-  TrainingCorpus corpus(recipe, known, source, window,
-                        holds_out ? random::key(recipe.training.seed, kHoldOutStream) : Tensor(), notes);
+  const bool cuts_at_entities = resumed != nullptr && resumed->cuts_at_entities;
+  TrainingCorpus corpus(recipe, known, source, resumed != nullptr ? resumed->window : options.window,
+                        holds_out ? random::key(recipe.training.seed, kHoldOutStream) : Tensor(), notes,
+                        {known.splitting, /*splits_documents=*/true, cuts_at_entities});
+  notes.hold();
+  corpus.report(recipe, /*is_new=*/base == nullptr, notes);
   // A CTF file has every field, so its word lists stay in their places.
   if (base == nullptr) recipe = fit_to_data(chosen, corpus, options);
-  corpus.report(notes);
   std::optional<data::Corpus> dev =
-      options.dev ? read_dev(recipe, known, {*options.dev, options.format}, corpus, notes)
+      options.dev ? read_dev(recipe, known, {*options.dev, options.reading}, corpus, notes)
                   : hold_out_dev(recipe.training, corpus, notes);
 
   const std::vector<data::Census> census = corpus.census();
   const int64_t sequences = corpus.sequences();
-  learn_vocabularies(recipe, census, known, /*is_new=*/base == nullptr, notes);
+  if (resumed == nullptr) {
+    learn_vocabularies(recipe, census, known, /*is_new=*/base == nullptr, notes);
+    require_a_choice(recipe, known.fields, corpus.name());
+    known.splitting = corpus.text().splitting;
+    corpus.habits().update_span_openers(known);
+  }
   add_values(recipe, options.values, known, notes);
   if (options.vectors && base == nullptr)
     add_vectors(recipe, *options.vectors, census[kWordsField].vocabulary, known, notes);
@@ -171,11 +186,15 @@ Setup set_up(const TrainOptions& options, const Model* base, std::optional<int64
   model->network.initialize(random::key(model->recipe.training.seed, kWeightsStream));
   if (base != nullptr) model->network.inherit(base->network.state());
   auto* stream = std::get_if<CorpusStream>(&corpus.content);
+  if (stream == nullptr) std::get<data::Corpus>(corpus.content).texts = {};
   Setup setup = stream != nullptr
                     ? Setup{model, std::move(*stream)}
                     : Setup{model, encode(*model, std::get<data::Corpus>(std::move(corpus.content)))};
+  setup.cuts_at_entities = cuts_at_entities;
+  if (dev) split_again(model->recipe, *dev, model->tokenizer);
   if (dev) setup.dev = encode(*model, std::move(*dev));
   if (dev && !options.dev) setup.held_out = setup.dev->corpus.size();
+  notes.release();
   introduce(*model, sequences, census[kWordsField].total(), chosen, notes);
   if (base != nullptr && options.init) warn_of_absent_labels(*base, census, notes);
   return setup;

@@ -21,12 +21,15 @@ struct Setup {
   std::variant<Dataset, CorpusStream> train;
   std::optional<Dataset> dev;
   int64_t held_out = 0;
+  bool cuts_at_entities = false;  // as in TextReading
 
   // In tokens; 0 for a corpus in memory.
   int64_t window() const;
 };
 
-// `base`, if any, is the model to go on from. `window` stands for that of the options.
-Setup set_up(const TrainOptions& options, const Model* base, std::optional<int64_t> window, Notes& notes);
+struct Checkpoint;
+
+// `base`, if any, is the model to go on from, and `resumed` the rest of its run.
+Setup set_up(const TrainOptions& options, const Model* base, const Checkpoint* resumed, Notes& notes);
 
 }  // namespace plait

@@ -5,33 +5,52 @@
 
 #include "plait/core/format.h"
 #include "plait/io/text.h"
+#include "plait/tasks/training/label_checks.h"
 
 namespace plait {
 
 TrainingCorpus::TrainingCorpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
-                               std::optional<int64_t> window, Tensor dev_key, const Notes& notes)
-    : dev_key_(std::move(dev_key)) {
+                               std::optional<int64_t> window, Tensor dev_key, Notes& notes, TextReading text)
+    : dev_key_(std::move(dev_key)), text_(std::move(text)), habits_(recipe) {
   // Tokens decide and not bytes, so that line ends and comments change nothing.
   if (window ? *window > 0
              : CorpusStream::can_stream(source) && CorpusStream::most_weight(source) > kMostTokensInMemory) {
     notes.note("surveying " + source.name());
     survey(recipe, known, source, window.value_or(kDefaultWindowTokens));
-    if (window || std::get<CorpusStream>(content).weight() > kMostTokensInMemory) return;
+    if (window || std::get<CorpusStream>(content).weight() > kMostTokensInMemory) {
+      if (learn_splitting()) survey(recipe, known, source, window.value_or(kDefaultWindowTokens));
+      return;
+    }
+    content = data::Corpus();
   }
-  read(recipe, known, source);
+  hold(recipe, known, read_corpus(recipe, known, source, text_));
 }
 
-void TrainingCorpus::read(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source) {
-  content = data::Corpus();
-  content = read_corpus(recipe, known, source);
-  tag_order_.emplace(recipe, known).apply(std::get<data::Corpus>(content));
+TrainingCorpus::TrainingCorpus(const Recipe& recipe, data::Corpus corpus) : habits_(recipe) {
+  hold(recipe, {}, std::move(corpus));
+}
+
+void TrainingCorpus::hold(const Recipe& recipe, const Vocabularies& known, data::Corpus corpus) {
+  habits_ = TextHabits(recipe);
+  if (!known.has_ctf_ids) habits_.observe(corpus);
+  if (learn_splitting()) split_again(recipe, corpus, text::Tokenizer(text_.splitting));
+  tag_order_.emplace(recipe, known).apply(corpus);
+  content = std::move(corpus);
+}
+
+// Whether the texts must be split again.
+bool TrainingCorpus::learn_splitting() {
+  const text::Splitting earlier = std::exchange(text_.splitting, habits_.splitting(text_.splitting));
+  return habits_.has_raw_text() && earlier.rules() != text_.splitting.rules();
 }
 
 void TrainingCorpus::survey(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
                             int64_t window) {
   tag_order_.emplace(recipe, known);
+  habits_ = TextHabits(recipe);
   if (dev_key_) candidates_.emplace(dev_key_);
-  content = CorpusStream(recipe, known, source, window, [&](data::Corpus& chunk, int64_t first) {
+  content = CorpusStream(recipe, known, source, text_, window, [&](data::Corpus& chunk, int64_t first) {
+    if (!known.has_ctf_ids) habits_.observe(chunk);
     tag_order_->apply(chunk);
     if (candidates_) candidates_->consider(chunk, first);
   });
@@ -65,12 +84,18 @@ std::vector<bool> TrainingCorpus::labelled_fields() const {
   return labelled;
 }
 
-void TrainingCorpus::report(Notes& notes) {
+void TrainingCorpus::report(const Recipe& recipe, bool is_new, Notes& notes) {
   const auto* stream = std::get_if<CorpusStream>(&content);
   auto* corpus = std::get_if<data::Corpus>(&content);
+  for (const std::string& note : stream != nullptr ? stream->notes() : std::exchange(corpus->notes, {}))
+    notes.note(note);
   for (const std::string& warning :
        stream != nullptr ? stream->warnings() : std::exchange(corpus->warnings, {}))
     notes.warn(warning);
+  habits_.report(name(), notes);
+  // A saved model has more labels than its new data shows.
+  for (const std::string& doubt : is_new ? doubts_about_labels(recipe, census()) : std::vector<std::string>())
+    notes.warn(doubt);
   if (marks_spans(stream != nullptr ? stream->census()[kWordsField].vocabulary
                                     : corpus->fields[kWordsField].vocabulary)) {
     notes.warn("the words look like tags; a line must hold the token first and its tag last");

@@ -9,6 +9,7 @@
 #include "plait/tasks/corpus/corpus_stream.h"
 #include "plait/tasks/training/hold_out.h"
 #include "plait/tasks/training/tag_order.h"
+#include "plait/tasks/training/text_habits.h"
 
 namespace plait {
 
@@ -20,18 +21,23 @@ inline constexpr int64_t kDefaultWindowTokens = 2'000'000;
 class TrainingCorpus {
  public:
   // Reads or surveys it, with its tags in order. A `window` of 0 holds it in memory, and without one its size
-  // decides. With `dev_key`, part of it can be held out.
+  // decides. With `dev_key`, part of it can be held out. `text` has the rules to start from.
   TrainingCorpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
-                 std::optional<int64_t> window, Tensor dev_key, const Notes& notes);
+                 std::optional<int64_t> window, Tensor dev_key, Notes& notes, TextReading text = {});
+  // Of a corpus that has been read for a new model.
+  TrainingCorpus(const Recipe& recipe, data::Corpus corpus);
 
   const std::string& name() const;
   int64_t sequences() const;
   // Of each field. Labels that were rewritten stay behind in it, with a count of 0.
   std::vector<data::Census> census() const;
   std::vector<bool> labelled_fields() const;
+  // With the rules that the corpus has added.
+  const TextReading& text() const { return text_; }
+  const TextHabits& habits() const { return habits_; }
 
-  // Tells what was noticed in reading.
-  void report(Notes& notes);
+  // Tells what was noticed in reading, before any field is dropped.
+  void report(const Recipe& recipe, bool is_new, Notes& notes);
   void drop_unlabelled_fields();
   // Takes about that share out for dev. None if there are too few sequences.
   std::optional<data::Corpus> hold_out(double share);
@@ -39,10 +45,13 @@ class TrainingCorpus {
   std::variant<data::Corpus, CorpusStream> content;
 
  private:
-  void read(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source);
+  void hold(const Recipe& recipe, const Vocabularies& known, data::Corpus corpus);
+  bool learn_splitting();
   void survey(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source, int64_t window);
 
   Tensor dev_key_;
+  TextReading text_;
+  TextHabits habits_;
   std::optional<TagOrder> tag_order_;
   std::optional<DevCandidates> candidates_;
 };

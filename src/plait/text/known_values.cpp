@@ -1,11 +1,9 @@
-#include "plait/tasks/text/known_values.h"
+#include "plait/text/known_values.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "plait/tasks/text/tokenizer.h"
-
-namespace plait {
+namespace plait::text {
 namespace {
 
 constexpr int64_t kMostTokensInAMatch = 64;
@@ -14,9 +12,11 @@ enum Mark : uint8_t { kInside, kStarts, kEnds };
 
 }  // namespace
 
-KnownValues::KnownValues(std::span<const ValueList> lists) : lists_(std::ssize(lists)) {
+KnownValues::KnownValues(std::span<const ValueList> lists, const Tokenizer& tokenizer)
+    : lists_(std::ssize(lists)) {
   for (int64_t list = 0; list < lists_; ++list) {
-    for (const std::string& value : lists[list].values) entries_.push_back({bare_words(value), list});
+    for (const std::string& value : lists[list].values)
+      entries_.push_back({tokenizer.bare_words(value), list});
   }
   const auto key = [](const Entry& entry) {
     return std::pair<std::string_view, int64_t>(entry.words, entry.list);
@@ -55,4 +55,14 @@ void KnownValues::mark(std::span<const std::string_view> tokens, std::span<float
   }
 }
 
-}  // namespace plait
+std::vector<bool> KnownValues::continuations(const std::vector<std::string_view>& tokens) const {
+  std::vector<float> marks(tokens.size() * marks_per_token());
+  mark(tokens, marks);
+  std::vector<bool> continues(tokens.size());
+  for (size_t place = 0; place < marks.size(); place += kMarksPerList) {
+    if (marks[place + kInside] > marks[place + kStarts]) continues[place / marks_per_token()] = true;
+  }
+  return continues;
+}
+
+}  // namespace plait::text

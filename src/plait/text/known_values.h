@@ -6,7 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace plait {
+#include "plait/text/tokenizer.h"
+
+namespace plait::text {
 
 // Names that spans with these labels are known to hold, such as cities.
 struct ValueList {
@@ -21,12 +23,14 @@ class KnownValues {
   // what a model learns from short ones carries over to long ones.
   static constexpr int64_t kMarksPerList = 3;
 
-  explicit KnownValues(std::span<const ValueList> lists);
+  KnownValues(std::span<const ValueList> lists, const Tokenizer& tokenizer);
 
   int64_t marks_per_token() const { return kMarksPerList * lists_; }
   // Sets to 1 the marks of the longest matches of each list, from left to right. `tokens` are the
   // `bare_words` of a sentence's tokens, and `marks` has a row for each.
   void mark(std::span<const std::string_view> tokens, std::span<float> marks) const;
+  // For each of those tokens, whether it goes on with a match.
+  std::vector<bool> continuations(const std::vector<std::string_view>& tokens) const;
 
  private:
   struct Entry {
@@ -38,4 +42,4 @@ class KnownValues {
   std::vector<Entry> entries_;  // sorted by their words
 };
 
-}  // namespace plait
+}  // namespace plait::text
