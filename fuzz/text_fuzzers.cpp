@@ -78,7 +78,8 @@ std::optional<std::vector<std::string>> read_names(const Recipe& recipe, const C
                                                    int64_t chunk_tokens) {
   std::vector<std::string> names;
   const bool readable = accepts([&] {
-    for (ShardReader reader(recipe, {}, corpus); !reader.bookmark().at_end;)
+    const TextReading text;
+    for (ShardReader reader(recipe, {}, corpus, text); !reader.bookmark().at_end;)
       spell(reader.next(chunk_tokens), names);
   });
   return readable ? std::optional(names) : std::nullopt;
@@ -127,8 +128,7 @@ void try_ctf(std::string_view input) {
 
 void try_text(std::string_view input) {
   const fs::path path = write_file(scratch("corpus"), input);
-  for (const CorpusFormat format : {CorpusFormat::columns, CorpusFormat::conllu, CorpusFormat::jsonl})
-    try_corpus({path, format});
+  for (const char* format : {"columns", "conllu", "jsonl"}) try_corpus({path, {.format = format}});
 
   // Form feeds part the files of a folder.
   if (input.find('\f') == std::string_view::npos) return;
@@ -138,7 +138,7 @@ void try_text(std::string_view input) {
   for (const char* name : {"seq.in", "seq.out", "label"}) {
     if (const std::string_view text = take_until(input, "\f"); !text.empty()) write_file(folder / name, text);
   }
-  try_corpus({folder, CorpusFormat::folder});
+  try_corpus({folder, {.format = "folder"}});
 }
 
 void try_matrix(std::string_view input) {
@@ -174,7 +174,6 @@ void try_vectors(std::string_view input) {
   for (int32_t id = 0; id < all.words.size(); ++id) {
     if (is_wanted(all.words[id])) std::copy_n(&numbers[id * width], width, std::back_inserter(wanted));
   }
-  // Lines that are not wanted are hardly read, so their faults count for less.
   require(reads_some && some.values.to_vector<float>() == wanted);
 }
 

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 namespace plait::data {
@@ -18,11 +17,6 @@ struct Entity {
   std::string group;
 
   friend bool operator==(const Entity&, const Entity&) = default;
-  // It unpacks as [start, end, label].
-  template <size_t Place>
-  const auto& get() const {
-    return std::get<Place>(std::tie(start, end, label));
-  }
 };
 
 // What a corpus says of its entities apart from any sentence.
@@ -52,9 +46,3 @@ struct LabelledSentence {
 };
 
 }  // namespace plait::data
-
-template <>
-struct std::tuple_size<plait::data::Entity> : std::integral_constant<size_t, 3> {};
-template <size_t Place>
-struct std::tuple_element<Place, plait::data::Entity>
-    : std::tuple_element<Place, std::tuple<int64_t, int64_t, std::string>> {};

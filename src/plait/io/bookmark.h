@@ -9,14 +9,11 @@
 
 namespace plait::io {
 
-// Where the reading of a corpus goes on, with what its reader has learned from the first lines. A reader that
-// is given one reads whole sequences from there until it has some number of tokens, and moves it past them.
-// Where it stops depends only on what the file says, and not on how it was saved.
+// Where the reading of a corpus goes on, with what its reader has learned from the first lines. It stands
+// between two sequences.
 struct Bookmark {
   Place place;
   Place tags, intents;  // in the other files of a folder
-  int64_t columns = 0;  // that each line has
-  int64_t columns_line = 0;
   int64_t records = 0;  // before here, in a file that can only be read again from its start
   // The format, how it cuts lines into pieces, and what those mean. Only their reader knows the two types.
   std::string format;
