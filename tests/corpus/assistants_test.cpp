@@ -105,5 +105,16 @@ TEST(Snips, ADatasetLabelsBySlotName) {
   EXPECT_THAT(reading.glossary.synonyms, ElementsAre(Entry{"New York", {"NYC"}}));
 }
 
+TEST(Luis, ItsSuccessorCluIsReadToo) {
+  const Reading reading = read_as("in.json", R"({"projectFileVersion": "2022-05-01", "assets": {
+    "intents": [{"category": "a"}],
+    "entities": [{"category": "L", "regex": {"expressions": [{"regexPattern": "o.*"}]}}],
+    "utterances": [
+      {"text": "fly to oslo", "intent": "a", "entities": [{"category": "L", "offset": 7, "length": 4}]},
+      {"text": "hi", "intent": "b", "entities": []}]}})");
+  EXPECT_THAT(reading.sentences, ElementsAre("fly to [oslo](L) =a", "hi =b"));
+  EXPECT_EQ(reading.glossary.patterns.size(), 1);
+}
+
 }  // namespace
 }  // namespace plait::corpus

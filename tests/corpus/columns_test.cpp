@@ -180,5 +180,38 @@ TEST(Folders, TheirTagsAreRespelledAndTheirFilesMayBeGzipped) {
   EXPECT_FALSE(can_seek(scratch.path(), {}));
 }
 
+TEST(ColumnFiles, ANewDocumentStartsASentence) {
+  const std::string rows =
+      "1,1,Fly,O\n1,1,Oslo,B-geo\n1,2,Go,O\n1,2,Rome,B-geo\n2,1,See,O\n2,1,Bern,B-geo\n3,1,See,O\n3,1,Bonn,B-"
+      "geo\n";
+  for (const std::string header : {"doc_id,sent_id,token,tag\n", "story,sent_id,token,tag\n", ""})
+    EXPECT_THAT(read_as("in.csv", header + rows).sentences,
+                ElementsAre("Fly/O Oslo/B-geo", "Go/O Rome/B-geo", "See/O Bern/B-geo", "See/O Bonn/B-geo"))
+        << header;
+  std::string text = "doc\tsentence_id\tword\ttag\n";
+  for (const std::string name : {"a", "b", "c", "d", "e"})
+    text += name + "\t1\tto\tO\n" + name + "\t1\tOslo\tB-c\n";
+  EXPECT_EQ(read_as("in.tsv", text).sentences, Strings(5, "to/O Oslo/B-c"));
+}
+
+TEST(ColumnFiles, LabelStudiosLabelsMayHoldASpace) {
+  EXPECT_THAT(
+      sentences_of("-DOCSTART- -X- O\nNew -X- _ B-Place name\nYork -X- _ I-Place name\n\nhi -X- _ O\n"),
+      ElementsAre("New/B-Place name York/I-Place name", "hi/O"));
+}
+
+TEST(ColumnFiles, TheIntentMayStandAloneOnTheLastLine) {
+  const std::string text = "to O\noslo B-city\natis_flight\n\nfare O\natis_airfare#atis_flight\n\n";
+  EXPECT_THAT(sentences_of(text),
+              ElementsAre("to/O oslo/B-city =atis_flight", "fare/O =atis_airfare#atis_flight"));
+  EXPECT_THAT([&] { sentences_of(text + "to O\nrome\nnow O\natis_flight\n"); },
+              FailsWith<FileError>("in.txt:9:"));
+}
+
+TEST(ColumnFiles, ShortSentencesNeedNoSpanTags) {
+  EXPECT_THAT(sentences_of("to\tO\n\nSt. Louis\tX\n"), ElementsAre("to/O", "St. Louis/X"));
+  EXPECT_THAT(sentences_of("to\tADP\n\nSt. Louis\tPROPN\n"), ElementsAre("to/ADP", "St. Louis/PROPN"));
+}
+
 }  // namespace
 }  // namespace plait::corpus

@@ -171,5 +171,67 @@ TEST(ToolExports, LabelStudio) {
   EXPECT_TRUE(flat.records.at(1).sentence.entities.has_value());
 }
 
+TEST(JsonObjects, ListsOfFlagsNameIntentsByPlace) {
+  const std::string text = R"({"text": "fly to oslo", "labels": [1, 0, 0]}
+{"text": "play some jazz", "labels": [0, 1, 1]}
+)";
+  EXPECT_THAT(read_lines(text).sentences, ElementsAre("fly to oslo =0", "play some jazz =1#2"));
+  EXPECT_THAT(read_lines(text, {.intent_names = {"a", "b", "c"}}).sentences,
+              ElementsAre("fly to oslo =a", "play some jazz =b#c"));
+  EXPECT_THAT([&] { read_lines(text, {.intent_names = {"a", "b"}}); },
+              FailsWith<FileError>("lists of 3 flags"));
+  EXPECT_THAT([&] { read_lines(text + R"({"text": "hi", "labels": [0, 1]})"); },
+              FailsWith<FileError>("one length"));
+}
+
+TEST(JsonObjects, EntitiesMayCountTokens) {
+  for (const char* text :
+       {R"({"tokens": ["to", "New", "York"], "entities": [{"start": 1, "end": 3, "type": "c"}]}
+{"tokens": ["Århus", "now"], "entities": [{"start": 0, "end": 1, "type": "c"}]})",
+        R"({"tokenized_text": ["to", "New", "York"], "ner": [[1, 2, "c"]]}
+{"tokenized_text": ["Århus", "now"], "ner": [[0, 0, "c"]]})"})
+    EXPECT_THAT(read_lines(text).sentences, ElementsAre("to [New York](c)", "[Århus](c) now")) << text;
+  EXPECT_THAT([] { read_lines(R"({"tokens": ["a", "b", "c"], "ner": [[0, 1, "c"]]})"); },
+              FailsWith<FileError>("token offsets are not read"));
+}
+
+TEST(JsonObjects, ADataFrameMustBeWrittenAsRecords) {
+  for (const char* text :
+       {R"({"text": {"4": "hi"}, "label": {"4": "a"}})", R"({"0": {"text": "hi", "label": "a"}})"})
+    EXPECT_THAT([&] { read_as("in.json", text); }, FailsWith<FileError>("orient='records'")) << text;
+  EXPECT_THAT(read_lines(R"({"cats": {"0": 0, "1": 1}, "text": "hi"})").sentences, ElementsAre("hi =1"));
+}
+
+TEST(Doccano, OlderExportsGiveClassesAsAnnotations) {
+  EXPECT_THAT(read_lines(R"({"text": "fly", "annotations": [{"label": 1, "user": 1}, {"label": 1, "user": 2}]}
+{"text": "later", "annotations": []}
+{"text": "play", "annotations": [{"label": 2, "user": 1}]})")
+                  .sentences,
+              ElementsAre("fly =1", "play =2"));
+  EXPECT_THAT([] { read_lines(R"({"text": "fly", "annotation_approver": null})"); },
+              FailsWith<FileError>("--fields intent=KEY"));
+}
+
+TEST(LabelStudio, TheTextIsTheKeyThatResultsName) {
+  const std::string data =
+      R"({"data": {"text": "a long title here", "body": "fly to Oslo"}, "annotations": [{"result": [)";
+  const std::string entity = data +
+                             R"({"to_name": "body", "value": {"start": 7, "end": 11, "labels": ["L"]}}]}]})"
+                             "\n";
+  const std::string choice = data + R"({"to_name": "body", "value": {"choices": ["book"]}}]}]})"
+                                    "\n";
+  const std::string empty = data + "]}]}\n";
+  EXPECT_THAT(read_lines(entity + choice + empty).sentences,
+              ElementsAre("fly to [Oslo](L)", "fly to Oslo =book", "fly to Oslo"));
+  EXPECT_THAT([&] { read_lines(empty + entity); }, FailsWith<FileError>("--fields text='body'"));
+  EXPECT_THAT(read_lines(empty + entity, {.fields = {{"text", "body"}}}).sentences,
+              ElementsAre("fly to Oslo", "fly to [Oslo](L)"));
+}
+
+TEST(LabelStudio, PredictionsAreNoAnnotations) {
+  EXPECT_THAT([] { read_as("in.json", R"([{"data": {"text": "hi"}, "predictions": [{"result": []}]}])"); },
+              FailsWith<FileError>("no annotations"));
+}
+
 }  // namespace
 }  // namespace plait::corpus

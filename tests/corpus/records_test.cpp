@@ -68,5 +68,17 @@ TEST(TextRecords, ArriveOneByOneFromAPipe) {
   }
 }
 
+TEST(TextRecords, QuotesInTsvSwallowNoRows) {
+  EXPECT_THAT(
+      records_of("in.tsv", "id\ttext\n2\t\"hello\n3\tfly to Lima\n4\tsize 5\"\n"),
+      ElementsAre(StartsWith("2:\"hello {"), StartsWith("3:fly to Lima {"), StartsWith("4:size 5\" {")));
+}
+
+TEST(TextRecords, ALoneNameIsTheHeaderOfOneColumn) {
+  for (const char* name : {"in.csv", "in.tsv"})
+    EXPECT_THAT(records_of(name, "text\nweather in Oslo, Rome\nfly to Rome; ok\n\"a, b\"\n"),
+                ElementsAre("2:weather in Oslo, Rome {}", "3:fly to Rome; ok {}", "4:a, b {}"));
+}
+
 }  // namespace
 }  // namespace plait::corpus

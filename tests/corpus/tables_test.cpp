@@ -95,5 +95,60 @@ TEST(FastText, SeveralLabelsAreOneSet) {
   EXPECT_THAT(reading.warnings, Says("in.txt:4: a record without labels"));
 }
 
+TEST(SentenceTables, ListsOfFlagsNameIntentsByPlace) {
+  EXPECT_THAT(
+      read_as("in.csv", "text,labels\nfly to oslo,\"[1, 0, 0]\"\nplay jazz,[0 1 0]\nhi,\"[0.0, 1.0, 1.0]\"\n")
+          .sentences,
+      ElementsAre("fly to oslo =0", "play jazz =1", "hi =1#2"));
+}
+
+TEST(SentenceTables, TheDefaultHeaderOfPandasIsNoRow) {
+  for (const char* text :
+       {"0,1\nfly to Oslo,book\nplay some jazz,music\n", ",0,1\n0,fly to Oslo,book\n1,play some jazz,music\n",
+        "0\t1\nfly to Oslo\tbook\nplay some jazz\tmusic\n"})
+    EXPECT_THAT(read_as("in.csv", text).sentences, ElementsAre("fly to Oslo =book", "play some jazz =music"))
+        << text;
+}
+
+TEST(SentenceTables, AFewShortTextsHaveTheirHeader) {
+  for (const std::string header : {"label\ttext_a\n", "标签\t文本\n"})
+    EXPECT_THAT(
+        read_as("in.tsv", header + "1\t我要去北京\n0\t播放音乐\n1\t订一张去上海的票\n0\t来首歌\n").lines,
+        ElementsAre(2, 3, 4, 5))
+        << header;
+}
+
+TEST(SentenceTables, TheTagsMayEndInTheIntent) {
+  for (const char* text :
+       {"BOS fly to oslo EOS\tO O O B-city atis_flight\nBOS fare to rome EOS\tO O O B-city atis_airfare\n",
+        "fly to oslo\tO O B-city atis_flight\nfare to rome\tO O B-city atis_airfare\n",
+        "BOS O\nfly O\nto O\noslo B-city\nEOS atis_flight\n\nBOS O\nfare O\nto O\nrome B-city\nEOS "
+        "atis_airfare\n"})
+    EXPECT_THAT(read_as("in.txt", text).sentences,
+                ElementsAre("fly/O to/O oslo/B-city =atis_flight", "fare/O to/O rome/B-city =atis_airfare"))
+        << text;
+}
+
+TEST(SentenceTables, AReplyIsNeverGuessedToBeTheText) {
+  const std::string row = "cancel it,I understand that you want to cancel,cancel\n";
+  for (const std::string header :
+       {"prompt,response,intent\n", "customer,bot_reply,intent\n", "customer,answer_text,intent\n"})
+    EXPECT_THAT(read_as("in.csv", header + row).sentences, ElementsAre("cancel it =cancel")) << header;
+  const std::string alone = "reply,intent\nyes please,agree\n";
+  EXPECT_THAT([&] { read_as("in.csv", alone); }, FailsWith<FileError>("--fields text=reply"));
+  EXPECT_THAT(read_as("in.csv", alone, {.fields = {{"text", "reply"}}}).sentences,
+              ElementsAre("yes please =agree"));
+}
+
+TEST(SentenceTables, QuotesInTsvSwallowNoRows) {
+  for (const int64_t before : {0, 600}) {
+    const Strings sentences = read_as("in.tsv", "label\ttext\n" + times(before, "a\t\"so it is\"\n") +
+                                                    "a\t\"hello\nb\tfly to Lima\nc\tsize 5\"\n")
+                                  .sentences;
+    EXPECT_THAT(Strings(sentences.begin() + before, sentences.end()),
+                ElementsAre("\"hello =a", "fly to Lima =b", "size 5\" =c"));
+  }
+}
+
 }  // namespace
 }  // namespace plait::corpus

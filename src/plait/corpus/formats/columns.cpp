@@ -1,6 +1,7 @@
 // A token on each line, with tabs or spaces between its columns, as in the CoNLL tasks.
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "plait/core/format.h"
@@ -22,6 +23,7 @@ struct Syntax {
   size_t width = 0;
   int64_t width_line = 0;
   bool has_tabs = false;
+  bool ends_in_intents = false;  // each alone on its sentence's last line, as in MixATIS
   std::vector<std::string> header;
 };
 using SyntaxPointer = std::shared_ptr<const Syntax>;
@@ -32,6 +34,13 @@ void split_at_blanks(std::string_view line, Cells& cells) {
   for (std::string_view cell = io::take_word(line); !cell.empty() && std::ssize(cells) <= io::kMaxCells;
        cell = io::take_word(line))
     cells.push_back(cell);
+  // Label Studio writes "York -X- _ I-Place name".
+  if (cells.size() > 4 && cells[1] == "-X-" && cells[2] == "_" && cells[3].size() > 2 &&
+      looks_like_span_tag(cells[3]) &&
+      !(cells.back() == "O" || cells.back().starts_with("B-") || cells.back().starts_with("I-"))) {
+    cells[3] = {cells[3].data(), cells.back().data() + cells.back().size()};
+    cells.resize(4);
+  }
 }
 
 void split_at_tabs(std::string_view line, Cells& cells) {
@@ -52,6 +61,13 @@ void split_at_runs_of_tabs(std::string_view line, Cells& cells) {
 
 bool is_gap(std::string_view trimmed_line) {
   return trimmed_line.empty() || (trimmed_line.front() == '-' && io::take_word(trimmed_line) == "-DOCSTART-");
+}
+
+// A lone mark is rather a token that has lost its tag.
+bool could_be_intent(std::string_view line) {
+  const std::string_view word = io::take_word(line);
+  return io::trimmed(line).empty() && !looks_like_span_tag(word) &&
+         std::ranges::any_of(word, [](unsigned char c) { return std::isalnum(c) != 0 || c >= 0x80; });
 }
 
 // Between tabs a token may hold a space, and a cell may be empty.
@@ -112,21 +128,31 @@ class ColumnsReader final : public TokenReader {
     Syntax syntax;
     std::vector<std::string> lines, marked;
     int64_t first_marked = 0;
+    int64_t length = 0, sentences = 0, intents = 0;
+    const auto close_sentence = [&] {
+      sentences += length > 0 ? 1 : 0;
+      intents += std::exchange(length, 0) > 1 && could_be_intent(lines.back()) ? 1 : 0;
+    };
     lines_.hold();
     for (std::string_view line;
          lines.size() < kLinesForSyntax && lines_.place().bytes < TokenSample::kBytes && lines_.next(line);) {
-      if (is_gap(io::trimmed(line))) continue;
+      if (is_gap(io::trimmed(line))) {
+        close_sentence();
+        continue;
+      }
       const bool has_mark = io::trimmed(line).starts_with('#');
       if (line.starts_with(kPlusHeader) && lines.empty()) {
         split_at_blanks(line.substr(kPlusHeader.size()), cells_);
         syntax.header.assign(cells_.begin(), cells_.end());
       }
+      length += has_mark ? 0 : 1;
       int64_t& first = has_mark ? first_marked : syntax.width_line;
       if (first == 0) first = lines_.line_number();
       if (!has_mark || marked.size() < kLinesForSyntax) (has_mark ? marked : lines).emplace_back(line);
     }
     if (lines.empty() && marked.empty() && lines_.place().bytes >= TokenSample::kBytes)
       fail("expected a token within the first {} MiB", TokenSample::kBytes >> 20);
+    if (lines.size() < kLinesForSyntax) close_sentence();
     lines_.rewind();
     if (lines.empty()) {
       lines = std::move(marked);
@@ -136,6 +162,7 @@ class ColumnsReader final : public TokenReader {
       move_to(syntax.width_line);
       find_width(lines, syntax);
       find_header(lines, syntax);
+      syntax.ends_in_intents = syntax.width > 1 && intents > 1 && intents == sentences;
     }
     syntax_ = std::make_shared<Syntax>(std::move(syntax));
   }
@@ -168,6 +195,7 @@ class ColumnsReader final : public TokenReader {
     const bool fits = split(line, *syntax_, cells_);
     if (comment_.front() == '#' && is_comment(fits)) return Row::comment;
     if (fits) return repeats_header(cells_, syntax_->header) ? Row::gap : Row::token;
+    if (syntax_->ends_in_intents && !is_between_sentences() && could_be_intent(comment_)) return Row::intent;
     // The sample passes over it, so that faults are told in their order.
     if (!has_layout()) return Row::comment;
     lines_.reject(formatted("expected {} columns, as on line {}, but found {} in {}", syntax_->width,

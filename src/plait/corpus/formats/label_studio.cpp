@@ -62,10 +62,49 @@ Value texts_of(const Value& task, const ReadOptions& options) {
   return Value::Table{{"text", std::ranges::find_if(members, is_text)->value}};
 }
 
-bool prepare_full(Value& task, const ReadOptions& options, const Tool::Warn& warn) {
+// The key of 'data' that a result is about. Empty if "to_name" names none.
+std::string target_of(const Value& result, const Value& task) {
+  const std::string name = text_at(result, "to_name");
+  const Value* data = task.find("data");
+  const Value* text = data != nullptr ? data->find(name) : nullptr;
+  const Value* value = result.find("value");
+  const bool has_labels = value != nullptr && find_any(*value, {"labels", "choices", "taxonomy"}) != nullptr;
+  return has_labels && text != nullptr && text->as<std::string>() != nullptr ? name : "";
+}
+
+// What earlier tasks have shown, as one without results names no key.
+struct Target {
+  std::string key;
+  std::string guess;  // the best key of a task that came before any was named
+};
+
+Value choose_texts(const Value& task, const Value& annotation, const ReadOptions& options, Target& target) {
+  if (!field_of(options, "text").empty()) return texts_of(task, options);
+  std::string named;
+  for (const Value& result : list_at(annotation, "result")) {
+    const std::string key = target_of(result, task);
+    if (key.empty()) continue;
+    const std::string rival = named.empty() ? std::exchange(target.guess, {}) : named;
+    if (!rival.empty() && rival != key)
+      fail("both {} and {} could hold the text; pass --fields text={}", io::in_quotes(rival),
+           io::in_quotes(key), io::in_quotes(key));
+    target.key = named = key;
+  }
+  const Value* data = task.find("data");
+  if (const Value* text = data != nullptr && !target.key.empty() ? data->find(target.key) : nullptr)
+    return Value::Table{{meaning_of(target.key).text != Rank::none ? target.key : "text", *text}};
+  Value texts = texts_of(task, options);
+  const auto best = std::ranges::min_element(
+      *texts.as<Value::Table>(), {}, [](const Value::Member& member) { return meaning_of(member.key).text; });
+  if (target.key.empty() && data->find(best->key) != nullptr) target.guess = best->key;
+  return texts;
+}
+
+bool prepare_full(Value& task, const ReadOptions& options, const Tool::Warn& warn, Target& target) {
   const Value* annotation = choose_annotation(task, warn);
   if (annotation == nullptr) return false;
-  Value object = texts_of(task, options);
+  Value object = choose_texts(task, *annotation, options, target);
+  const std::string_view text_key = field_of(options, "text");
   const std::string_view wanted = field_of(options, "intent");
   Value::List entities;
   std::optional<std::string> control;
@@ -73,7 +112,11 @@ bool prepare_full(Value& task, const ReadOptions& options, const Tool::Warn& war
     const std::string type = text_at(result, "type");
     const std::string name = text_at(result, "from_name");
     const Value* value = find_any(result, {"value"});
-    if (value != nullptr && value->find("labels") != nullptr) {
+    const std::string about = target_of(result, task);
+    // Classes may be given beside any text, but offsets hold in only one.
+    if (!text_key.empty() && !about.empty() && about != text_key && value->find("labels") != nullptr) {
+      warn(formatted("an entity in {} is not used", io::in_quotes(about)));
+    } else if (value != nullptr && value->find("labels") != nullptr) {
       entities.push_back(*value);
     } else if (value == nullptr || value->find("start") != nullptr ||
                find_any(*value, {"choices", "taxonomy"}) == nullptr) {
@@ -91,9 +134,10 @@ bool prepare_full(Value& task, const ReadOptions& options, const Tool::Warn& war
   return true;
 }
 
-bool prepare(Value& task, const ReadOptions& options, const Tool::Warn& warn) {
+bool prepare(Value& task, const ReadOptions& options, const Tool::Warn& warn, Target& target) {
   require_object(task);
-  if (find_any(task, {"annotations", "completions"}) != nullptr) return prepare_full(task, options, warn);
+  if (find_any(task, {"annotations", "completions"}) != nullptr)
+    return prepare_full(task, options, warn, target);
   const bool is_annotated = !text_at(task, "annotation_id").empty() || !text_at(task, "annotator").empty();
   if (is_annotated && text_at(task, "was_cancelled") != "true") return true;
   warn("a task without an annotation, or with only cancelled ones, is skipped");
@@ -107,9 +151,19 @@ bool is_label_studio(const Head& head, const ReadOptions& /*options*/) {
   const bool is_full = json.has(0, "annotations") || json.has(0, "completions");
   return head.is_json &&
          (is_full ? json.has(1, "result") || (json.has(0, "data") && json.has(0, "predictions"))
-                  : json.has(0, "annotation_id") && json.has(0, "annotator"));
+                  : (json.has(0, "annotation_id") && json.has(0, "annotator")) ||
+                        (json.has(0, "data") && json.has(0, "predictions") && json.has(1, "result")));
 }
 
-std::unique_ptr<Reader> open_label_studio(Source& source) { return read_json_records(source, {prepare}); }
+std::unique_ptr<Reader> open_label_studio(Source& source) {
+  const auto prepare_next = [target = Target()](Value& task, const ReadOptions& options,
+                                                const Tool::Warn& warn) mutable {
+    return prepare(task, options, warn, target);
+  };
+  return read_json_records(
+      source, {.prepare = prepare_next,
+               .without_examples =
+                   "the tasks have no annotations, or only cancelled ones; predictions are not read"});
+}
 
 }  // namespace plait::corpus

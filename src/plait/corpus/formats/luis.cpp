@@ -1,4 +1,5 @@
-// The export of a LUIS application, of any schema, and the lists of its batch tests.
+// The export of a LUIS application, of any schema, and the lists of its batch tests. Also that of its
+// successor, CLU.
 
 #include <algorithm>
 #include <utility>
@@ -44,6 +45,7 @@ class LuisReader final : public BasicReader {
     for (const Value& label : labels) {
       for (size_t child = list_at(label, "children").size(); child > 0; --child) warn(kNestedEntity);
     }
+    if (text_at(item, "dataset") == "Test") warn("an utterance of the test set is read like the others");
     return sentence;
   }
 
@@ -64,8 +66,25 @@ class LuisReader final : public BasicReader {
         if (size > 0) add_entry(&Glossary::lookups, name, {std::string(io::trimmed(rest.substr(0, size)))});
         rest.remove_prefix(std::min(size + 1, rest.size()));
       }
+    } else if (section == "entities") {
+      read_components(text_at(item, "category"), item);
     } else if (section == "patterns") {
       warn("a template of LUIS is no example, and is not used");
+    }
+  }
+
+  // Of an entity of CLU.
+  void read_components(const std::string& name, const Value& entity) {
+    if (const Value* lists = find_any(entity, {"list"})) {
+      for (const Value& list : list_at(*lists, "sublists")) {
+        add_entry(&Glossary::lookups, name, {text_at(list, "listKey")});
+        for (const Value& synonyms : list_at(list, "synonyms"))
+          add_entry(&Glossary::synonyms, text_at(list, "listKey"), texts_at(synonyms, "values"));
+      }
+    }
+    if (const Value* regex = find_any(entity, {"regex"})) {
+      for (const Value& expression : list_at(*regex, "expressions"))
+        add_entry(&Glossary::patterns, name, {text_at(expression, "regexPattern")});
     }
   }
 
@@ -77,6 +96,7 @@ class LuisReader final : public BasicReader {
 bool is_luis(const Head& head, const ReadOptions& /*options*/) {
   const JsonOutline& json = head.json;
   if (json.opening == "[{\"") return json.has(1, "startPos") || json.has(1, "startCharIndex");
+  if (json.has(0, "assets") && json.has(1, "utterances")) return true;
   return json.has(0, "luis_schema_version") || json.has(0, "closedLists") ||
          json.has(0, "LabeledTestSetUtterances") || (json.has(0, "utterances") && json.has(2, "startPos"));
 }

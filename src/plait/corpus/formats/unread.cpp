@@ -55,6 +55,20 @@ bool is_xml(const Head& head) {
           (head.extension == ".xml" || head.extension == ".xmi" || head.extension == ".html"));
 }
 
+// One object of columns, each from row numbers to values, or of rows by their numbers.
+bool is_data_frame(const Head& head) {
+  const JsonOutline& json = head.json;
+  if (json.opening != "{\"" || json.has_several_values || json.keys.empty()) return false;
+  const auto are_numbers = [](const JsonOutline::Keys& keys) {
+    return std::ranges::all_of(keys,
+                               [](const std::string& key) { return io::parse_integer(key).has_value(); });
+  };
+  return json.keys.size() > 1 && (are_numbers(json.keys[0]) || are_numbers(json.keys[1])) &&
+         std::ranges::all_of(json.keys[0], [&](const std::string& key) {
+           return holds(head, key + "\":{") || holds(head, key + "\": {");
+         });
+}
+
 constexpr Unread kBinary[] = {
     {"UTF-16 or UTF-32 text", "save it as UTF-8",
      [](const Head& head) {
@@ -131,6 +145,8 @@ constexpr Unread kText[] = {
      }},
     {"spaCy 2's training JSON", "write pairs such as [\"text\", {\"entities\": [[0, 4, \"label\"]]}]",
      [](const Head& head) { return head.json.has(0, "paragraphs") && head.json.has(1, "sentences"); }},
+    {"a data frame's JSON by columns or by index", "write it with to_json(OUT, orient='records')",
+     is_data_frame},
     {"Python source", "write the list with json.dump",
      [](const Head& head) {
        return head.extension == ".py" || has_line(head, "TRAIN_DATA = [") ||

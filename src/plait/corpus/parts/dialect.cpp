@@ -90,7 +90,11 @@ Cut cut_at(const Head& head, char separator, int64_t skipped_lines) {
   const bool has_lone_quote = bare.regularity == 1 && std::ranges::any_of(bare.rows, [](const Cells& cells) {
                                 return std::ranges::find(cells, "\"") != cells.end();
                               });
-  return quoted.has_stray_quotes || has_lone_quote || quoted.regularity < bare.regularity ? bare : quoted;
+  // Lines that each have all columns are rows, even between two quotes.
+  const bool joins_rows = bare.regularity == 1 && bare.last_lines != quoted.last_lines;
+  return quoted.has_stray_quotes || has_lone_quote || joins_rows || quoted.regularity < bare.regularity
+             ? bare
+             : quoted;
 }
 
 double share_of(Rows rows, size_t column, const std::function<bool(const std::string&)>& fits) {
@@ -168,9 +172,47 @@ bool is_odd_one_out(const Cells& first, Rows rows) {
   return has_classes && greatest_share(rows, first.size(), is_phrase) > 0.5;
 }
 
+// As pandas names columns that have no names: "0,1", or ",0,1" with its index.
+bool counts_columns(const Cells& first, Rows rows, char separator) {
+  const auto numbers = std::ranges::find_if(
+      first, [](const std::string& cell) { return !cell.empty() && !cell.starts_with("Unnamed: "); });
+  for (auto cell = numbers; cell != first.end(); ++cell) {
+    if (*cell != std::to_string(cell - numbers)) return false;
+  }
+  if (first.size() < 2 || numbers == first.end()) return false;
+  // Between tabs it could be a token and a tag that is a number.
+  return separator != '\t' || numbers != first.begin() || holds_span_tags(rows, first.size() - 1) ||
+         greatest_share(rows, first.size(), is_phrase) >= 0.2;
+}
+
+// However few and short the texts are, a word above a column of numbers is its name.
+bool names_numbers(const Cells& first, Rows rows) {
+  if (rows.size() < 2 || std::ranges::any_of(first, [](const std::string& cell) {
+        return count_words(cell) > 1 || io::parse_double(cell);
+      }))
+    return false;
+  const auto is_number = [](const std::string& cell) { return io::parse_integer(cell).has_value(); };
+  for (size_t column = 0; column < first.size(); ++column) {
+    if (!first[column].empty() && share_of(rows, column, is_number) == 1 &&
+        (meaning_of(first[column]).may_be_labels() || greatest_share(rows, first.size(), is_phrase) >= 0.2))
+      return true;
+  }
+  return false;
+}
+
+// The text's name alone on the first row is no title, unless a header follows.
+bool has_lone_name(Rows rows, const ReadOptions& options) {
+  if (rows.empty() || rows[0].size() != 1 || meaning_of(rows[0][0]).text > Rank::usual) return false;
+  if (rows.size() == 1 || rows[1].size() == 1) return true;
+  const NamesFound names = find_names(rows[1], rows.subspan(2), options);
+  return !names.given && !names.words && !names.labels;
+}
+
 // A row that names both words and labels, or else a first row that is unlike those below it.
 std::optional<size_t> find_header(const Cut& cut, const ReadOptions& options, Labels labels) {
   const Rows rows = cut.rows;
+  if (has_lone_name(rows, options)) return 0;
+  if (!rows.empty() && counts_columns(rows[0], rows.subspan(1), cut.syntax.separator)) return 0;
   bool is_first = true;
   for (size_t row = 0; row < std::min(rows.size(), kMostTitleRows); ++row) {
     const Cells& cells = rows[row];
@@ -195,7 +237,9 @@ std::optional<size_t> find_header(const Cut& cut, const ReadOptions& options, La
     };
     if (has_phrases && is_short && (names.words || names.labels) && std::ranges::all_of(cells, is_new))
       return row;
-    if (names_token_columns(cells, below, options) || is_odd_one_out(cells, below)) return row;
+    if (names_token_columns(cells, below, options) || is_odd_one_out(cells, below) ||
+        names_numbers(cells, below))
+      return row;
   }
   return std::nullopt;
 }
@@ -220,6 +264,15 @@ bool holds_sentences(const Cut& cut, size_t first_row, const Dialect& dialect, c
   const auto is_outside = [](const std::string& cell) { return cell == "O"; };
   if (names_text && names_intent && !names_tags && greatest_share(rows, dialect.width, is_outside) < 0.3)
     return true;
+  // A token may hold a space, and a sentence may be one token.
+  if (gaps > 0 && dialect.header.empty() && cut.syntax.separator == '\t' && dialect.width == 2 &&
+      (field_of(options, "intent").empty() || field_of(options, "intent") == kNoField)) {
+    const auto is_long = [](const std::string& cell) { return count_words(cell) > 2; };
+    if (share_of(rows, 1, is_outside) >= 0.3 ||
+        (share_of(rows, 0, is_phrase) <= 0.5 && share_of(rows, 0, is_long) == 0 &&
+         share_of(rows, 1, is_phrase) == 0))
+      return false;
+  }
   if (has_groups) {
     if (greatest_share(rows, dialect.width, has_spaces) < 0.5)
       return greatest_share(rows, 1, is_phrase) >= 0.9;
@@ -277,6 +330,9 @@ Dialect find_dialect(const Head& head, char usual, const ReadOptions& options, L
   const size_t first_row = titles + (header ? 1 : 0);
   if (header) dialect.header = cut.rows[*header];
   if (header) dialect.width = dialect.header.size();
+  // One column needs no separator, so its commas are text.
+  if (dialect.header.size() == 1 && (labels == Labels::optional || has_lone_name(cut.rows, options)))
+    dialect.syntax = {'\n', usual == '\t' ? Quotes::on_its_line : Quotes::anywhere};
   if (first_row > 0) dialect.lines_before_rows = cut.last_lines[first_row - 1];
   dialect.title_lines = static_cast<int64_t>(titles);
   dialect.is_regular = dialect.width > 1 && (header || cut.regularity >= 0.9);

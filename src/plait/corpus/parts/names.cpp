@@ -19,7 +19,8 @@ struct Names {
 constexpr Names kNames[] = {
     {&Meaning::text, Rank::own, "text"},
     {&Meaning::text, Rank::plain, "utt utterance sentence query seqin"},
-    {&Meaning::text, Rank::usual, "question message tweet review phrase content input example instruction"},
+    {&Meaning::text, Rank::usual,
+     "question message tweet review phrase content input example instruction prompt texta textb"},
     {&Meaning::text, Rank::possible, "body comment document data texts sentences utterances examples"},
     {&Meaning::tokens, Rank::own, "tokens"},
     {&Meaning::tokens, Rank::plain, "words token word form"},
@@ -56,6 +57,11 @@ constexpr std::string_view kSentenceIds =
     "sentenceid sentid sentenceidx sentenceindex sentenceno sentencenumber sentencenum sentno sent "
     "utteranceid "
     "uttid";
+constexpr std::string_view kDocumentIds =
+    "doc docid docno docidx docname dockey document documentid file fileid filename article articleid "
+    "paragraph paragraphid parid dialogid dialogueid conversationid";
+constexpr std::string_view kReplies =
+    "response responses reply replies answer answers completion output bot assistant";
 constexpr std::string_view kBookkeeping =
     "id idx index no uid uuid guid unnamed0 annotator createdat updatedat leadtime timestamp date split "
     "partition locale lang language";
@@ -83,7 +89,21 @@ std::unordered_map<std::string_view, Meaning> all_meanings() {
     meanings[word] = {.is_sentence_id = true, .is_bookkeeping = true};
   });
   for_each_word(kBookkeeping, [&](std::string_view word) { meanings[word].is_bookkeeping = true; });
+  for_each_word(kDocumentIds, [&](std::string_view word) {
+    meanings[word].is_document_id = true;
+    meanings[word].is_bookkeeping = word.ends_with("id");
+  });
   return meanings;
+}
+
+// Such as "reply", "bot_message" and "AnswerText".
+bool names_reply(std::string_view lower) {
+  bool found = false;
+  for_each_word(kReplies, [&](std::string_view word) {
+    found = found || lower.ends_with(word) ||
+            (lower.starts_with(word) && (lower.substr(word.size()) == "text" || lower[word.size()] < 'a'));
+  });
+  return found;
 }
 
 }  // namespace
@@ -98,6 +118,7 @@ Meaning meaning_of(std::string_view name) {
   Meaning meaning;
   meaning.is_bookkeeping = lower.empty() || lower.starts_with('_') || lower.ends_with("_id") ||
                            lower.ends_with(" id") || name.ends_with("Id");
+  meaning.is_reply = names_reply(lower);
   const size_t last_word = lower.find_last_of("_- .");
   // Not "context", nor a whole sentence that ends in such a word.
   if (last_word == std::string::npos || std::ranges::count(lower, ' ') > 1) return meaning;
@@ -106,6 +127,7 @@ Meaning meaning_of(std::string_view name) {
       if (std::string_view(lower).substr(last_word + 1) == word) meaning.*endings.role = endings.rank;
     });
   }
+  if (meaning.is_reply) meaning.text = Rank::none;
   return meaning;
 }
 

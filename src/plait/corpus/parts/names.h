@@ -22,6 +22,8 @@ struct Meaning {
   Rank entities = Rank::none;
   Rank intent = Rank::none;
   bool is_sentence_id = false;
+  bool is_document_id = false;
+  bool is_reply = false;        // to the text, and so not the text
   bool is_bookkeeping = false;  // such as an id or a date
 
   bool may_be_words() const { return text != Rank::none || tokens != Rank::none || markup != Rank::none; }

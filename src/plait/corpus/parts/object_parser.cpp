@@ -1,5 +1,7 @@
 #include "plait/corpus/parts/object_parser.h"
 
+#include <algorithm>
+#include <set>
 #include <utility>
 
 #include "plait/core/format.h"
@@ -76,16 +78,17 @@ void ObjectParser::parse(Value& object, int64_t line, data::LabelledSentence& se
   find_members(object);
   has_own_entities_ = false;
   const bool has_entities = member(Role::entities) != nullptr || member(Role::markup) != nullptr;
-  if (member(Role::tags) != nullptr || (member(Role::tokens) != nullptr && !has_entities)) {
+  sentence.intent.reset();
+  if (schema_.token_end && member(Role::tokens) != nullptr && member(Role::tags) == nullptr) {
+    parse_token_spans(line, sentence);
+  } else if (member(Role::tags) != nullptr || (member(Role::tokens) != nullptr && !has_entities)) {
     parse_tokens(sentence);
   } else {
     parse_text(line, sentence);
   }
-  sentence.intent.reset();
   if (member(Role::intent) == nullptr) return;
-  unpack(member(Role::intent)->value);
   std::string intents;
-  append_intents(member(Role::intent)->value, intents);
+  parse_intents(*member(Role::intent), intents);
   if (!intents.empty()) sentence.intent = std::move(intents);
 }
 
@@ -123,15 +126,35 @@ void ObjectParser::parse_tokens(data::LabelledSentence& sentence) {
     take_texts(*tags, sentence.tags ? *sentence.tags : sentence.tags.emplace());
     if (holds_numbers(tags->value) && options_.tag_names.empty())
       fail("the tags are numbers; name them in their order, as in --tag-names O,B-PER,I-PER");
-    for (std::string& tag : *sentence.tags) schema_.spelling.respell(tag);
   }
-  if (member(Role::tokens) != nullptr) return take_texts(*member(Role::tokens), sentence.tokens);
-  if (member(Role::text) != nullptr) split_words(take_text(*member(Role::text)), sentence.tokens);
-  if (member(Role::text) == nullptr || sentence.tokens.size() != sentence.tags->size()) {
+  if (member(Role::tokens) != nullptr) {
+    take_texts(*member(Role::tokens), sentence.tokens);
+  } else if (member(Role::text) != nullptr) {
+    split_words(take_text(*member(Role::text)), sentence.tokens);
+  } else {
+    sentence.tokens.clear();
+  }
+  if (tags == nullptr) return;
+  if (schema_.tags_end_in_intent)
+    sentence.intent =
+        intent_named(take_closing_intent(sentence.tokens, *sentence.tags), options_.intent_names);
+  for (std::string& tag : *sentence.tags) schema_.spelling.respell(tag);
+  if (member(Role::tokens) == nullptr &&
+      (member(Role::text) == nullptr || sentence.tokens.size() != sentence.tags->size())) {
     fail("{} has {}, but the text has {} between spaces; 'tags' go with 'tokens', and 'entities' with 'text'",
          in_quotes(tags->key), io::counted(std::ssize(*sentence.tags), "tag"),
-         io::counted(member(Role::text) != nullptr ? std::ssize(sentence.tokens) : 0, "word"));
+         io::counted(std::ssize(sentence.tokens), "word"));
   }
+  if (schema_.tags_end_in_intent && field_of(options_, "tags") == kNoField) sentence.tags.reset();
+}
+
+void ObjectParser::parse_token_spans(int64_t line, data::LabelledSentence& sentence) {
+  sentence.tags.reset();
+  take_texts(*member(Role::tokens), sentence.tokens);
+  // Without a text to measure, the offsets come back as they are written.
+  sentence.entities =
+      member(Role::entities) != nullptr ? parse_entities("", line) : std::vector<data::Entity>();
+  join_tokens(sentence, *schema_.token_end);
 }
 
 void ObjectParser::parse_text(int64_t line, data::LabelledSentence& sentence) {
@@ -173,6 +196,32 @@ std::vector<data::Entity> ObjectParser::parse_entities(std::string_view text, in
   }
   if (value.as<Value::List>() == nullptr) fail("{} must be a list", in_quotes(key));
   return entities_.read(*value.as<Value::List>(), text, line);
+}
+
+void ObjectParser::parse_intents(Member& found, std::string& intents) const {
+  unpack(found.value);
+  const auto* list = found.value.as<Value::List>();
+  if (list == nullptr || list->empty()) return append_intents(found.value, intents);
+  if (schema_.classes == 0) {
+    std::set<std::string> seen;
+    const auto is_repeated = [&](const Value& item) {
+      return item.as<std::string>() == nullptr && io::parse_double(text_of(item)) &&
+             !seen.insert(text_of(item)).second;
+    };
+    if (std::ranges::any_of(*list, is_repeated)) {
+      fail(
+          "{} repeats a number, so it lists no intents; lists of 0 and 1 need one length, and tags need "
+          "--fields tags=NAME and --tag-names",
+          in_quotes(found.key));
+    }
+    return append_intents(found.value, intents);
+  }
+  if (list->size() != schema_.classes || !is_class_vector(found.value))
+    fail("expected {} flags in {}, as in the first records, got {}", schema_.classes, in_quotes(found.key),
+         in_quotes(text_of(found.value)));
+  for (int64_t place = 0; place < std::ssize(*list); ++place) {
+    if (is_chosen((*list)[place])) append_intents(place, intents);
+  }
 }
 
 void ObjectParser::append_intents(const Value& value, std::string& intents) const {

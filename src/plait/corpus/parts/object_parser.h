@@ -32,6 +32,8 @@ class ObjectParser {
   void parse_tokens(data::LabelledSentence& sentence);
   void parse_text(int64_t line, data::LabelledSentence& sentence);
   std::vector<data::Entity> parse_entities(std::string_view text, int64_t line);
+  void parse_token_spans(int64_t line, data::LabelledSentence& sentence);
+  void parse_intents(Member& found, std::string& intents) const;
   void append_intents(const io::Value& value, std::string& intents) const;
 
   const Schema& schema_;

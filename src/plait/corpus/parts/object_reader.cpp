@@ -44,6 +44,7 @@ class ObjectReader final : public BasicReader {
 
   // Plait's own files are held to their rules. Exports and spreadsheets have rows that nobody labelled.
   bool is_lenient() const { return tool_.keys != Schema::Keys::json; }
+  bool is_table() const { return tool_.keys == Schema::Keys::header || tool_.keys == Schema::Keys::numbers; }
 
   bool fetch(Item& item) {
     while (items_->next(item.object)) {
@@ -61,6 +62,8 @@ class ObjectReader final : public BasicReader {
     for (Item item; objects.size() < kSampleObjects && item.end.bytes < kSampleBytes && fetch(item);)
       objects.push_back(
           &sample_.emplace_back(Item{std::exchange(item.object, {}), item.line, item.end}).object);
+    if (sample_.empty() && items_->line() > 0 && !tool_.without_examples.empty())
+      fail("{}", tool_.without_examples);
     if (!sample_.empty()) move_to(sample_.front().line);
     return std::make_shared<Schema>(find_schema(objects, tool_.keys, options_));
   }
@@ -84,7 +87,8 @@ class ObjectReader final : public BasicReader {
         keep_longest(*sentence.entities);
       if (!is_lenient() || sentence.tags || sentence.entities || sentence.intent) return true;
       if (!has_labels_ && !schema_->has_markup_in_text)
-        fail("found no labels; --fields names them, as in --fields text=1,intent=2");
+        fail("found no labels; --fields names them, as in --fields {}",
+             is_table() ? "text=1,intent=2" : "intent=KEY or --fields entities=KEY");
       warn("a record without labels is skipped");
     }
     Account account;

@@ -35,9 +35,10 @@ struct Tool {
   using Warn = std::function<void(std::string_view problem)>;
 
   // Rewrites an item as an object with usual keys. False if it is no example.
-  bool (*prepare)(io::Value& item, const ReadOptions& options, const Warn& warn) = nullptr;
+  std::function<bool(io::Value& item, const ReadOptions& options, const Warn& warn)> prepare;
   Schema::Keys keys = Schema::Keys::tool;
   Unit unit = Unit::code_points;
+  std::string_view without_examples;  // the error where no item is one
 };
 
 std::unique_ptr<Reader> read_objects(const Source& source, std::unique_ptr<Items> items, const Tool& tool);

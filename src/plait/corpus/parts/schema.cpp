@@ -53,6 +53,17 @@ Claim claim_of(const KeySurvey& key, bool has_tokens) {
   return {};
 }
 
+std::vector<std::string> words_in(const Value* value) {
+  std::vector<std::string> words;
+  if (const std::optional<Value> list = list_in(value)) {
+    for (const Value& item : *list->as<Value::List>()) words.push_back(text_of(item));
+  } else if (value != nullptr && value->as<std::string>() != nullptr) {
+    for (std::string_view rest = io::trimmed(*value->as<std::string>()); !rest.empty();)
+      words.emplace_back(io::take_word(rest));
+  }
+  return words;
+}
+
 class SchemaFinder {
  public:
   SchemaFinder(std::span<const Value* const> sample, Keys keys, const ReadOptions& options)
@@ -62,12 +73,15 @@ class SchemaFinder {
 
   Schema find() {
     take_given();
+    find_closing_intents();
     choose_words();
     require_tokens();
     count_aligned(keys_, sample_, names_of(Role::tokens), names_of(Role::text));
     choose_labels();
     find_markup();
     guess_intent();
+    find_class_vectors();
+    find_token_spans();
     find_spelling();
     describe();
     schema_.has_entities = has(Role::entities);
@@ -150,6 +164,32 @@ class SchemaFinder {
     }
   }
 
+  // As in "O O B-city atis_flight". Tags without prefixes may end so too, so an EOS or a prefix must show it.
+  bool ends_in_intents(const KeySurvey& key, bool has_eos) const {
+    const auto is_prefixed = [](const std::string& tag) { return tag.starts_with("B-"); };
+    if (key.meaning.may_be_words() ||
+        !(has_eos ? key.items.contains("O") : is_table() && std::ranges::any_of(key.items, is_prefixed)))
+      return false;
+    const int64_t fitting = std::ranges::count_if(sample_, [&](const Value* object) {
+      const std::vector<std::string> tags = words_in(object->find(key.name));
+      return tags.size() > 1 && !looks_like_span_tag(tags.back()) &&
+             std::all_of(tags.begin(), tags.end() - 1, looks_like_span_tag);
+    });
+    return 10 * fitting >= 9 * key.filled;
+  }
+
+  void find_closing_intents() {
+    const bool has_eos =
+        std::ranges::any_of(keys_, [](const KeySurvey& key) { return key.items.contains("EOS"); });
+    const Role role = has(Role::tags) ? Role::tags : Role::none;
+    const Candidates found =
+        select([&](const KeySurvey& key) { return role_of(key) == role && ends_in_intents(key, has_eos); });
+    if (found.empty()) return;
+    if (found.size() > 1) refuse_tie(Role::tags, *found[0], *found[1]);
+    take(*found[0], Role::tags);
+    schema_.tags_end_in_intent = true;
+  }
+
   // Takes the best of the keys. Others serve too if no record has two of them.
   void choose(Role role, Candidates candidates, const std::function<Rank(const KeySurvey&)>& rank_of) {
     constexpr size_t kMostCandidates = 16;
@@ -207,6 +247,11 @@ class SchemaFinder {
       return key.mostly(Shape::words) && !key.meaning.may_be_labels() && !key.meaning.is_bookkeeping;
     });
     if (found.empty()) return;
+    const KeySurvey& first = *found[0];
+    std::erase_if(found, [](const KeySurvey* key) { return key->meaning.is_reply; });
+    if (found.empty()) {
+      fail("{} looks like replies; if it has the text, pass {}", title(first), option(Role::text, first));
+    }
     const auto weight = [](const KeySurvey* key) { return key->weight(); };
     std::ranges::stable_sort(found, std::greater(), weight);
     if (found.size() > 1 && 4 * weight(found[1]) > 3 * weight(found[0]))
@@ -270,7 +315,7 @@ class SchemaFinder {
   }
 
   void guess_intent() {
-    if (has(Role::intent) || is_given(Role::intent) ||
+    if (has(Role::intent) || is_given(Role::intent) || schema_.tags_end_in_intent ||
         !(has(Role::text) || has(Role::tokens) || has(Role::markup)))
       return;
     Candidates found = free_keys([](const KeySurvey& key) { return key.could_be_classes(); });
@@ -290,6 +335,31 @@ class SchemaFinder {
     take(*found[0], Role::intent);
   }
 
+  void find_class_vectors() {
+    std::set<size_t> sizes;
+    for (const std::string& name : names_of(Role::intent)) {
+      for (const Value* object : sample_) {
+        const std::optional<Value> list = list_in(object->find(name));
+        if (!list || list->as<Value::List>()->empty()) continue;
+        if (!is_class_vector(*list)) return;
+        sizes.insert(list->as<Value::List>()->size());
+      }
+    }
+    if (sizes.size() != 1) return;
+    schema_.classes = *sizes.begin();
+    if (!options_.intent_names.empty() && options_.intent_names.size() != schema_.classes)
+      fail("the intents are lists of {} flags, but --intent-names gives {}", schema_.classes,
+           io::counted(std::ssize(options_.intent_names), "name"));
+  }
+
+  void find_token_spans() {
+    if (!has(Role::tokens) || has(Role::text) || has(Role::markup) || has(Role::tags)) return;
+    const Candidates found =
+        select([&](const KeySurvey& key) { return role_of(key) == Role::entities && key.filled > 0; });
+    if (!found.empty())
+      schema_.token_end = find_token_end(sample_, names_of(Role::tokens)[0], found[0]->name, options_);
+  }
+
   void find_spelling() {
     TagSet tags;
     for (const KeySurvey* key : select([&](const KeySurvey& any) { return role_of(any) == Role::tags; })) {
@@ -300,6 +370,8 @@ class SchemaFinder {
       }
       tags.insert(key->items.begin(), key->items.end());
     }
+    if (schema_.tags_end_in_intent)
+      std::erase_if(tags, [](const std::string& tag) { return !looks_like_span_tag(tag); });
     schema_.spelling = TagSpelling(tags, options_.tag_names);
   }
 
@@ -315,6 +387,14 @@ class SchemaFinder {
       }
     }
     if (!is_plain && !taken.empty()) schema_.account.notes.push_back("took " + enumerated(taken));
+    std::vector<std::string>& notes = schema_.account.notes;
+    if (schema_.tags_end_in_intent) notes.emplace_back("took the last of each sentence's tags as its intent");
+    if (schema_.classes > 0) notes.emplace_back("took each place in the lists of intents as a class, from 0");
+    if (schema_.token_end) {
+      notes.push_back(
+          formatted("the entities count tokens, and an end is {}",
+                    schema_.token_end == TokenEnd::last ? "the last token" : "the token after the last"));
+    }
     schema_.spelling.tell(schema_.account);
     for (const KeySurvey& key : keys_) {
       if (role_of(key) == Role::intent && key.mostly(Shape::numbers) && options_.intent_names.empty())

@@ -12,6 +12,7 @@
 #include "plait/corpus/parts/names.h"
 #include "plait/corpus/parts/remarks.h"
 #include "plait/corpus/parts/tags.h"
+#include "plait/corpus/parts/token_spans.h"
 #include "plait/io/value.h"
 
 namespace plait::corpus {
@@ -27,6 +28,9 @@ struct Schema {
   std::map<std::string, Role, std::less<>> roles;  // of every key that the sample has
   bool has_markup_in_text = false;
   bool has_entities = false;
+  bool tags_end_in_intent = false;
+  size_t classes = 0;                 // if the intents are lists with a flag for each
+  std::optional<TokenEnd> token_end;  // if the entities count tokens
   TagSpelling spelling;
   Account account;
 };

@@ -20,14 +20,20 @@ class TableRows {
   bool has_row_ready() const { return reader_.has_row_ready(); }
 
   // Of the last row.
-  const std::vector<std::string_view>& cells() const { return reader_.cells(); }
+  const std::vector<std::string_view>& cells() const { return last().cells(); }
   const std::string& problem() const { return problem_; }
-  int64_t line() const { return reader_.line(); }
+  int64_t line() const { return last().line(); }
   bool is_blank() const;
 
  private:
+  const io::CsvReader& last() const { return is_reread_ ? line_reader_ : reader_; }
+  bool joins_whole_rows() const;
+
+  io::LineReader& lines_;
   const Dialect& dialect_;
   io::CsvReader reader_;
+  io::CsvReader line_reader_;  // whose cells end on their line
+  bool is_reread_ = false;
   std::string problem_;
 };
 

@@ -120,6 +120,25 @@ void TagSpelling::tell(Account& account) const {
   if (!example_.empty()) account.notes.push_back(formatted("the tag {}, and others alike", example_));
 }
 
+std::string take_closing_intent(std::vector<std::string>& tokens, std::vector<std::string>& tags) {
+  if (tags.empty() || is_outside(tags.back()) || tags.back().starts_with("B-") ||
+      tags.back().starts_with("I-"))
+    fail("expected the intent after the tags, as in the other sentences");
+  std::string intent = std::move(tags.back());
+  tags.pop_back();
+  if (!tokens.empty() && tokens.back() == "EOS") {
+    if (tags.size() == tokens.size()) tags.pop_back();
+    tokens.pop_back();
+  } else if (tokens.size() == tags.size() + 1) {
+    tags.emplace_back("O");
+  }
+  if (!tokens.empty() && tokens.front() == "BOS") {
+    if (tags.size() == tokens.size()) tags.erase(tags.begin());
+    tokens.erase(tokens.begin());
+  }
+  return intent;
+}
+
 const std::string& name_of(int64_t number, std::span<const std::string> names, std::string_view option) {
   if (number < 0 || number >= std::ssize(names))
     fail("{} gives names for 0 to {}, and none for {}", option, names.size() - 1, number);

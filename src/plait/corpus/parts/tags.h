@@ -42,6 +42,9 @@ class TagSpelling {
   std::string example_;
 };
 
+// Takes the intent from the end of the tags, where ATIS's .iob files have it, and removes their BOS and EOS.
+std::string take_closing_intent(std::vector<std::string>& tokens, std::vector<std::string>& tags);
+
 // The name of a label that is a number. `option` gave the names.
 const std::string& name_of(int64_t number, std::span<const std::string> names, std::string_view option);
 // An intent as it stands, or its name if it is a number and there are `names`.

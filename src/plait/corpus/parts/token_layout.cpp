@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <set>
 #include <unordered_set>
 #include <utility>
 
@@ -156,18 +157,23 @@ class LayoutFinder {
     return 5 * (steps + restarts) >= 4 * sample_.rows();
   }
 
-  // Each value has one run of rows, in which later cells may be empty.
-  bool names_sentences(size_t column) const {
+  // Each value has one run of rows in its `document`, in which later cells may be empty.
+  bool names_sentences(size_t column, Column document = {}) const {
     const Profile& profile = profiles_[column];
     if (profile.with_digits + profile.placeholders < sample_.rows() || sample_.cell(0, column).empty())
       return false;
     size_t runs = 0;
-    std::string_view id;
+    std::pair<std::string_view, std::string_view> id;
+    std::set<decltype(id)> ids;
     for (size_t row = 0; row < sample_.rows(); ++row) {
-      const std::string_view cell = sample_.cell(row, column);
-      if (!cell.empty() && std::exchange(id, cell) != cell) ++runs;
+      const auto before = id;
+      if (document && !sample_.cell(row, *document).empty()) id.first = sample_.cell(row, *document);
+      if (!sample_.cell(row, column).empty()) id.second = sample_.cell(row, column);
+      if (id == before) continue;
+      ++runs;
+      ids.insert(id);
     }
-    return runs <= profile.distinct && runs < sample_.rows();
+    return runs <= (document ? ids.size() : profile.distinct) && runs < sample_.rows();
   }
 
   void find_numbering() {
@@ -176,18 +182,27 @@ class LayoutFinder {
     for (const size_t column : free_columns([&](size_t any) { return profiles_[any].name.is_sentence_id; })) {
       if (!layout_.sentence_id) layout_.sentence_id = take(column);
     }
+    for (const size_t column : free_columns([&](size_t any) { return profiles_[any].name.is_document_id; })) {
+      if (layout_.sentence_id && has_room()) layout_.document_ids.push_back(take(column));
+    }
+    Columns ids;
     for (size_t column = 0; column < sample_.width() && has_room(); ++column) {
       if (taken_[column]) continue;
       if (counts_rows(column)) {
         layout_.row_number = take(column);
-      } else if (names_sentences(column) && !profiles_[column].name.may_be_labels()) {
-        take(column);
+      } else if ((names_sentences(column) ||
+                  (!ids.empty() && ids.back() + 1 == column && names_sentences(column, ids.back()))) &&
+                 !profiles_[column].name.may_be_labels()) {
+        ids.push_back(take(column));
         // A document's id comes before a sentence's, and blank lines know better than either.
         if (!has_gaps && !(layout_.sentence_id && profiles_[*layout_.sentence_id].name.is_sentence_id))
           layout_.sentence_id = column;
       } else if (header_.empty()) {
         break;
       }
+    }
+    for (const size_t column : ids) {
+      if (layout_.sentence_id && column < *layout_.sentence_id) layout_.document_ids.push_back(column);
     }
   }
 
@@ -202,6 +217,13 @@ class LayoutFinder {
         opens[row] = !cell.empty() && std::exchange(id, cell) != cell;
       } else if (layout_.row_number) {
         opens[row] = sample_.cell(row, *layout_.row_number) == sample_.cell(0, *layout_.row_number);
+      }
+    }
+    for (const size_t column : layout_.document_ids) {
+      id = {};
+      for (size_t row = 0; row < sample_.rows(); ++row) {
+        const std::string_view cell = sample_.cell(row, column);
+        if (!cell.empty() && std::exchange(id, cell) != cell) opens[row] = true;
       }
     }
     const int64_t by_cells = std::ranges::count(opens, true);

@@ -45,8 +45,9 @@ struct TokenLayout {
   Column tags, intent;
   std::vector<size_t> more;
   Column row_number;
-  Column sentence_id;  // a new one starts a sentence, and an empty cell goes on with it
-  Column constant;     // not used, as it has one value in the sample
+  Column sentence_id;                // a new one starts a sentence, and an empty cell goes on with it
+  std::vector<size_t> document_ids;  // the same, as the ids of sentences may restart in each document
+  Column constant;                   // not used, as it has one value in the sample
   std::string constant_value;
   bool numbers_restart = false;         // in each sentence
   bool ignores_blank_lines = false;     // where ids end the sentences, and blank lines are few

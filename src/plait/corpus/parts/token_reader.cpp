@@ -66,6 +66,7 @@ bool TokenReader::read(Record& record) {
   sentence.entities.reset();
   if (!sentence.tags) sentence.tags.emplace();
   record.more.resize(layout_->more.size());
+  int64_t intent_line = 0;
   while (true) {
     const io::Place before = lines_.place();
     const Row row = std::exchange(has_row_, false) ? Row::token : next_row();
@@ -73,6 +74,14 @@ bool TokenReader::read(Record& record) {
       read_comment();
       continue;
     }
+    if (row == Row::intent) {
+      commented_intent_ = comment_;
+      intent_line = row_line_;
+      continue;
+    }
+    if (row == Row::token && intent_line > 0)
+      io::reject_line(file(), intent_line,
+                      "expected a token and its tag, as only a sentence's last line holds its intent");
     if (row == Row::gap && layout_->ignores_blank_lines) continue;
     if (row == Row::token && !starts_another_sentence()) {
       add_token(record);
@@ -102,6 +111,13 @@ bool TokenReader::starts_another_sentence() {
                           ? !id.empty() && id != sentence_id_
                           : row_number_of(id) && row_number_of(id) <= row_number_of(sentence_id_);
   if (is_new && length_ > 0) return true;
+  document_ids_.resize(layout_->document_ids.size());
+  for (size_t i = 0; i < document_ids_.size(); ++i) {
+    const std::string_view document = cells_[layout_->document_ids[i]];
+    if (document.empty() || document == document_ids_[i]) continue;
+    if (length_ > 0) return true;
+    document_ids_[i] = document;
+  }
   if (!id.empty() || length_ == 0) sentence_id_ = id;
   return false;
 }
@@ -176,6 +192,10 @@ void TokenReader::close_sentence(Record& record, Row ending) {
   for (std::vector<std::string>& cells : record.more) trim(cells);
   if (!layout_->tags || std::ranges::all_of(*sentence.tags, &std::string::empty)) sentence.tags.reset();
 
+  if (sentence.tags && record.more.empty() && length_ > 2 && sentence.tokens.back() == "EOS" &&
+      sentence.tokens.front() == "BOS" && sentence.tags->front() == "O" &&
+      !looks_like_span_tag(sentence.tags->back()))
+    commented_intent_ = take_closing_intent(sentence.tokens, *sentence.tags);
   const std::string& intent = intent_.empty() ? commented_intent_ : intent_;
   if (intent.empty()) {
     sentence.intent.reset();

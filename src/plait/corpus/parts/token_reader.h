@@ -15,11 +15,12 @@ namespace plait::corpus {
 // Gathers the rows of a file that has a token on each into sentences. A format says how lines become rows.
 class TokenReader : public BasicReader {
  protected:
-  enum class Row : uint8_t { token, comment, gap, end };
+  enum class Row : uint8_t { token, comment, intent, gap, end };
 
   explicit TokenReader(Source& source);
 
-  // For a token it fills `cells_`, with as many as the layout has, and for a comment sets `comment_`.
+  // For a token it fills `cells_`, with as many as the layout has, and for a comment or an intent sets
+  // `comment_`.
   virtual Row next_row() = 0;
   // What a bookmark must keep to cut the lines.
   virtual std::any syntax() const = 0;
@@ -55,6 +56,7 @@ class TokenReader : public BasicReader {
   size_t length_ = 0;
   int64_t first_line_ = 0;
   std::string sentence_id_, intent_, commented_intent_;
+  std::vector<std::string> document_ids_;
   std::vector<std::string> spare_;  // whose memory later tokens use
 };
 

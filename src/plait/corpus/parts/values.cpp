@@ -121,6 +121,22 @@ std::optional<Value> parse_literal(std::string_view cell) {
   }
 }
 
+std::optional<Value> list_in(const Value* value) {
+  if (value == nullptr) return std::nullopt;
+  const auto* text = value->as<std::string>();
+  std::optional<Value> list = text != nullptr ? parse_literal(*text) : *value;
+  if (list && list->as<Value::List>() == nullptr) list.reset();
+  return list;
+}
+
+bool is_class_vector(const Value& value) {
+  const auto* items = value.as<Value::List>();
+  return items != nullptr && items->size() > 1 && std::ranges::all_of(*items, [](const Value& item) {
+           const std::optional<double> number = io::parse_double(text_of(item));
+           return item.as<bool>() != nullptr || (number && *number >= 0 && *number <= 1);
+         });
+}
+
 int64_t count_code_points(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0) != 0x80; });
 }

@@ -29,6 +29,11 @@ std::vector<std::string> texts_at(const io::Value& object, std::string_view key)
 // The list or object that a cell holds, written as JSON or as Python and NumPy print it. Else empty.
 std::optional<io::Value> parse_literal(std::string_view cell);
 
+// The value as a list, if it is one or a cell that holds one. It may be null.
+std::optional<io::Value> list_in(const io::Value* value);
+// Whether it is a list of at least two flags or numbers from 0 to 1, as one for each class would be.
+bool is_class_vector(const io::Value& value);
+
 int64_t count_code_points(std::string_view text);
 int64_t count_words(std::string_view text);
 // Without spaces, tabs and line breaks at its ends.
