@@ -13,6 +13,7 @@ import json
 import re
 import sys
 import unicodedata
+import zlib
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,11 @@ def bare_words(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"(?:[^\W_]|(?<=\d)[.,:](?=\d))+", fold(text).replace("n't", " n't")))
 
 
+def first_64_bytes(word: str) -> str:
+    """With the whole of a character that begins in them."""
+    return word[: len(word.encode()[:63].decode(errors="ignore")) + 1]
+
+
 def ids_of(names: list[str]) -> dict[str, int]:
     return {name: place for place, name in enumerate(names)}
 
@@ -91,6 +97,7 @@ class Tagger:
         self.words = Lexicon(known["words"], {*self.begin, *self.end}, known["normalized"], known["unknown"])
         self.vectors = Lexicon(known["vector_words"], set(), normalized=False, unknown=UNKNOWN)
         self.shapes, self.characters = ids_of(known["shapes"]), ids_of(known["characters"])
+        self.ngrams = {key: row for row, key in enumerate(known.get("ngram_keys", []))}
         self.values = [set(map(bare_words, each["values"])) for each in known["known_values"]]
 
     def word_id(self, word: str) -> int:
@@ -140,6 +147,36 @@ class Tagger:
                     marks[first, index, 1] = marks[ends[-1], index, 2] = 1
         return marks.reshape(len(tokens), 3 * len(self.values))
 
+    def ngram_vector(self, tokens: list[str]) -> dict[int, float]:
+        """The value of each known n-gram by its row. With the unknown ones, each group has the length 1."""
+        words = [re.sub(r"\d", "0", self.in_lower_case(token)) for token in tokens]
+        pairs = zip(["", *words], [*words, ""], strict=True)
+        spaced = [f" {word} " for word in map(first_64_bytes, words)]
+        groups = (
+            [*(f"w {word}" for word in words), *(f"p {first} {second}" for first, second in pairs)],
+            [
+                word[at : at + size]
+                for word in spaced
+                for size in (3, 4, 5)
+                for at in range(len(word) - size + 1)
+            ],
+        )
+        weights = self.known["ngram_weights"]  # the last is that of an unknown n-gram
+        vector = {}
+        for group in groups:
+            rows = [self.ngrams.get(key, UNKNOWN) for key in {zlib.crc32(each.encode()) for each in group}]
+            length = sum(weights[row] ** 2 for row in rows) ** 0.5
+            vector |= {row: weights[row] / length for row in rows if row != UNKNOWN}
+        return vector
+
+    def ngram_inputs(self, sentences: list[list[str]]) -> dict[str, NDArray[Any]]:
+        vectors = list(map(self.ngram_vector, sentences))
+        rows = np.full((len(vectors), max(*map(len, vectors), 1)), UNKNOWN, np.int64)
+        values = np.zeros(rows.shape, np.float32)
+        for place, vector in enumerate(vectors):
+            rows[place, : len(vector)], values[place, : len(vector)] = list(vector), list(vector.values())
+        return {"ngrams": rows, "ngram_values": values}
+
     def feed(self, sentences: list[list[str]]) -> dict[str, NDArray[Any]]:
         """The model's inputs. What stands in the padding does not matter, but there must be one step."""
         begin, end = ([self.known["words"][marker] for marker in some] for some in (self.begin, self.end))
@@ -164,6 +201,8 @@ class Tagger:
                 ]
         characters = np.ascontiguousarray(characters[:, :, : max(inputs["character_counts"].max(), 1)])
         everything = inputs | {"lengths": lengths, "characters": characters, "value_marks": marks}
+        if "ngram_keys" in self.known:
+            everything |= self.ngram_inputs(sentences)
         return {wanted.name: everything[wanted.name] for wanted in self.session.get_inputs()}
 
     def predict(self, sentences: list[list[str]]) -> list[dict[str, Any]]:

@@ -40,6 +40,7 @@ constexpr std::array kFuzzers = {
     Fuzzer{"yaml", try_yaml},
     Fuzzer{"gzip", try_gzip},
     Fuzzer{"records", try_records},
+    Fuzzer{"raw", try_raw},
     Fuzzer{"matrix", try_matrix},
     Fuzzer{"vectors", try_vectors},
     Fuzzer{"model", try_model, model_seeds},

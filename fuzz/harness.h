@@ -20,6 +20,7 @@ void try_json(std::string_view input);
 void try_yaml(std::string_view input);
 void try_gzip(std::string_view input);
 void try_records(std::string_view input);
+void try_raw(std::string_view input);
 void try_matrix(std::string_view input);
 void try_vectors(std::string_view input);
 // The inputs of these two are packed folders, and their seeds come from training.

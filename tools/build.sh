@@ -9,7 +9,7 @@ export CCACHE_BASEDIR=$PWD
 build_packages=(g++ cmake ninja-build ca-certificates libfmt-dev libcli11-dev libtomlplusplus-dev
   nlohmann-json3-dev libfast-float-dev libutf8proc-dev librandom123-dev libprotozero-dev libyaml-dev zlib1g-dev)
 mpi_packages=(libopenmpi-dev openmpi-bin)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 time "${mpi_packages[@]}")
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 strace time "${mpi_packages[@]}")
 onednn_option=-Ddnnl_DIR=$PLAIT_CACHE/onednn/lib/cmake/dnnl
 python_options=(-DPLAIT_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$PLAIT_CACHE/build/bin/python")
 # PyTorch takes gigabytes, so the tests and the benchmarks share one copy.

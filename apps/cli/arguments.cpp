@@ -99,7 +99,8 @@ void add_reading(CLI::App& app, corpus::ReadOptions& reading) {
   add_choice(app, "--format", "How to read the corpus (default: by its name and its content)",
              corpus::format_names(), [&reading](const std::string& name) { reading.format = name; });
   add_fields(app, "The keys or columns of text, tags, entities and intent, as in text=2,tags=3", reading);
-  add_choice(app, "--offsets", "What the offsets of entities count", {"code-points", "utf-16", "utf-8"},
+  add_choice(app, "--offsets", "What the offsets of entities count",
+             {"code-points", "utf-16", "utf-8", "nfc"},
              [&reading](const std::string& name) { reading.offsets = name; });
   add_text(app, "--tag-names", "NAME,...", "The names of tags that are numbers, from 0",
            [&reading](const std::string& text) { reading.tag_names = split_at_commas(text); });
@@ -122,9 +123,8 @@ CLI::App& add_command(CLI::App& app, Command command, const std::string& name, c
   return subcommand;
 }
 
-void add_train(CLI::App& app, Arguments& arguments) {
-  CLI::App& train =
-      add_command(app, Command::train, "train", "Train a model on labelled sequences", arguments);
+// What train and crossval share.
+void add_learning(CLI::App& train, Arguments& arguments) {
   TrainOptions& options = arguments.train;
   train
       .add_option_function<std::vector<std::string>>(
@@ -138,22 +138,12 @@ void add_train(CLI::App& app, Arguments& arguments) {
           "The corpus to learn from, or its shards")
       ->type_name("FILE")
       ->required();
-  add_path(train, "--dev", "FILE", "A corpus to choose the best model on (default: part of --train)",
-           options.dev);
-  add_path(train, "--out", "DIR", "The folder to save the model in", options.out)->required();
   add_path(train, "--config", "FILE.toml", "The recipe (default: what `plait recipe` prints)",
            options.config);
   add_number(train, "--seed", "Replaces the recipe's seed", {0}, options.seed);
   add_number(train, "--epochs", "Replaces the recipe's epochs", {1, kMaxCount}, options.epochs);
   add_number(train, "--minibatch", "Replaces the recipe's minibatch size, in tokens", {1, kMaxCount},
              options.minibatch);
-  add_number(train, "--window",
-             "Stream the corpus, shuffling within N tokens; 0 never (default: by its size)", {0, kMaxCount},
-             options.window);
-  train.add_flag("--overwrite", options.overwrite, "Replace a model that the folder already holds");
-  train.add_flag("--resume", options.resume, "Go on with the run whose checkpoint is in the folder");
-  add_number(train, "--checkpoint-seconds", "The time between two checkpoints (default: 30)", {0, kMaxCount},
-             options.checkpoint_seconds);
   add_path(train, "--init", "DIR", "A saved model to train further", options.init);
   train
       .add_option_function<std::vector<std::string>>(
@@ -164,10 +154,37 @@ void add_train(CLI::App& app, Arguments& arguments) {
           "Known values of a label, one a line; may be given again")
       ->type_name("LABEL[,LABEL]=FILE");
   add_path(train, "--vectors", "FILE", "Pretrained word vectors, as GloVe or word2vec text", options.vectors);
-  add_path(train, "--tensorboard", "DIR", "A folder for TensorBoard's logs", options.tensorboard);
-  train.add_flag("--profile", options.profile, "Print where the time of a step goes");
   add_reading(train, options.reading);
   add_computing(train, arguments);
+}
+
+void add_train(CLI::App& app, Arguments& arguments) {
+  CLI::App& train =
+      add_command(app, Command::train, "train", "Train a model on labelled sequences", arguments);
+  TrainOptions& options = arguments.train;
+  add_learning(train, arguments);
+  add_number(train, "--folds", "Without --dev, score a small corpus on N folds; 0 skips that (default: 4)",
+             {0, TrainingRecipe::kMostFolds}, options.folds);
+  add_path(train, "--dev", "FILE", "A corpus to choose the best model on (default: part of --train)",
+           options.dev);
+  add_path(train, "--out", "DIR", "The folder to save the model in", options.out)->required();
+  add_number(train, "--window",
+             "Stream the corpus, shuffling within N tokens; 0 never (default: by its size)", {0, kMaxCount},
+             options.window);
+  train.add_flag("--overwrite", options.overwrite, "Replace a model that the folder already holds");
+  train.add_flag("--resume", options.resume, "Go on with the run whose checkpoint is in the folder");
+  add_number(train, "--checkpoint-seconds", "The time between two checkpoints (default: 30)", {0, kMaxCount},
+             options.checkpoint_seconds);
+  add_path(train, "--tensorboard", "DIR", "A folder for TensorBoard's logs", options.tensorboard);
+  train.add_flag("--profile", options.profile, "Print where the time of a step goes");
+}
+
+void add_crossval(CLI::App& app, Arguments& arguments) {
+  CLI::App& crossval = add_command(app, Command::crossval, "crossval",
+                                   "Score a corpus on folds, and find its doubtful labels", arguments);
+  add_learning(crossval, arguments);
+  add_number(crossval, "--folds", "The number of folds (default: 5)", {2, TrainingRecipe::kMostFolds},
+             arguments.train.folds);
 }
 
 void add_eval(CLI::App& app, Arguments& arguments) {
@@ -225,6 +242,7 @@ void add_export(CLI::App& app, Arguments& arguments) {
       add_command(app, Command::export_onnx, "export", "Write a model for another runtime", arguments);
   add_path(command, "DIR", "", "The model", arguments.model)->required();
   add_path(command, "--onnx", "FILE", "The ONNX file to write", arguments.out)->required();
+  command.add_flag("--overwrite", arguments.overwrite, "Replace a file that is not an earlier export");
   add_computing(command, arguments);
 }
 
@@ -259,6 +277,7 @@ Arguments parse_arguments(int count, const char* const* values) {
   app.set_version_flag("--version", std::string("plait ") + PLAIT_VERSION);
   app.require_subcommand(1);
   add_train(app, arguments);
+  add_crossval(app, arguments);
   add_eval(app, arguments);
   add_predict(app, arguments);
   add_inspect(app, arguments);
@@ -273,9 +292,10 @@ Arguments parse_arguments(int count, const char* const* values) {
     return {.message = app.help()};
   } catch (const CLI::ParseError& error) {
     reject_unknown_names(app);
-    throw UsageError(count > 1
-                         ? error.what()
-                         : "expected a command: train, eval, predict, inspect, quantize, export or recipe");
+    throw UsageError(
+        count > 1
+            ? error.what()
+            : "expected a command: train, crossval, eval, predict, inspect, quantize, export or recipe");
   }
   for (const auto& [role, name] : arguments.reading.fields) {
     if (arguments.command == Command::predict && role != "text")

@@ -10,7 +10,16 @@
 
 namespace plait::cli {
 
-enum class Command : uint8_t { print_message, train, eval, predict, inspect, quantize, export_onnx };
+enum class Command : uint8_t {
+  print_message,
+  train,
+  crossval,
+  eval,
+  predict,
+  inspect,
+  quantize,
+  export_onnx
+};
 
 struct Arguments {
   Command command = Command::print_message;

@@ -86,6 +86,13 @@ TrainResult train_with_progress(TrainOptions options, Device device) {
   return train(options);
 }
 
+CrossValidation cross_validate_with_progress(TrainOptions options, Device device) {
+  options.device = device;
+  const auto progress = progress_for(stderr);
+  options.progress = progress.get();
+  return cross_validate(options);
+}
+
 void tell(std::string_view problem) { std::fprintf(stderr, "plait: %s\n", io::printable(problem).c_str()); }
 
 // A line that cannot be read stops nothing, but the status tells of it.
@@ -126,6 +133,9 @@ int run(const Arguments& arguments) {
     case Command::train:
       print_once(render(train_with_progress(arguments.train, arguments.device), arguments));
       break;
+    case Command::crossval:
+      print_once(render(cross_validate_with_progress(arguments.train, arguments.device), arguments));
+      break;
     case Command::eval:
       print(render(model().evaluate({arguments.file, arguments.reading}, arguments.evaluate), arguments));
       break;
@@ -139,7 +149,7 @@ int run(const Arguments& arguments) {
       print(render(written(arguments.out), arguments));
       break;
     case Command::export_onnx:
-      model().export_onnx(arguments.out);
+      model().export_onnx(arguments.out, io::Overwrite{arguments.overwrite});
       print(render(written(arguments.out), arguments));
       break;
   }

@@ -71,7 +71,8 @@ CorpusContent content_of(const Source& source, const corpus::ReadOptions& readin
 }
 
 // What a signal handler raises waits until the run has saved its checkpoint.
-TrainResult train_until_signal(TrainOptions options, bool verbose) {
+template <class Train>
+auto until_signal(const Train& train, TrainOptions options, bool verbose) {
   const std::unique_ptr<Progress> progress = verbose ? progress_for(stderr) : nullptr;
   options.progress = progress.get();
   std::exception_ptr raised;
@@ -125,26 +126,29 @@ struct Convert<TrainOptions> {
   static TrainOptions from(const Argument& given) {
     const auto reading = option<corpus::ReadOptions>(given, "reading");
     TrainOptions options{.train = content_of(option<Source>(given, "train"), reading),
-                         .out = option<optional<path>>(given, "out"),
                          .config = option<optional<path>>(given, "config"),
                          .reading = reading,
-                         .overwrite = option<bool>(given, "overwrite"),
+                         .device = option<Device>(given, "device"),
                          .seed = option<optional<int64_t>>(given, "seed"),
                          .epochs = option<optional<int64_t>>(given, "epochs"),
                          .minibatch = option<optional<int64_t>>(given, "minibatch"),
-                         .resume = option<bool>(given, "resume"),
+                         .folds = option<optional<int64_t>>(given, "folds"),
                          .init = option<optional<path>>(given, "init"),
-                         .vectors = option<optional<path>>(given, "vectors"),
-                         .tensorboard = option<optional<path>>(given, "tensorboard"),
-                         .checkpoint_seconds = option<int64_t>(given, "checkpoint_seconds")};
-    options.device = option<Device>(given, "device");
-    options.profile = option<bool>(given, "profile");
-    options.window = option<optional<int64_t>>(given, "window");
+                         .vectors = option<optional<path>>(given, "vectors")};
     if (const auto shards = option<optional<std::vector<path>>>(given, "shards"))
       options.train = Shards{*shards};
-    if (const auto dev = option<optional<Source>>(given, "dev")) options.dev = content_of(*dev, reading);
     for (const auto& [labels, list] : option<ValueLists>(given, "values"))
       options.values.push_back({labels, list});
+    // Cross-validation has none of the rest.
+    if (!nb::cast<nb::dict>(given.value).contains("out")) return options;
+    options.out = option<optional<path>>(given, "out");
+    options.overwrite = option<bool>(given, "overwrite");
+    options.resume = option<bool>(given, "resume");
+    options.window = option<optional<int64_t>>(given, "window");
+    options.tensorboard = option<optional<path>>(given, "tensorboard");
+    options.checkpoint_seconds = option<int64_t>(given, "checkpoint_seconds");
+    options.profile = option<bool>(given, "profile");
+    if (const auto dev = option<optional<Source>>(given, "dev")) options.dev = content_of(*dev, reading);
     return options;
   }
 };
@@ -187,14 +191,20 @@ void define_tagger(const Scope& scope) {
                self.save(folder, static_cast<io::Overwrite>(overwrite));
              });
   tagger.def("quantize(self)", "The same model in int8.", [](const Tagger& self) { return self.quantize(); });
-  tagger.def("export_onnx(self, file)", "Write an ONNX file.",
-             [](const Tagger& self, const path& file) { self.export_onnx(file); });
+  tagger.def("export_onnx(self, file, overwrite)", "Write an ONNX file.",
+             [](const Tagger& self, const path& file, bool overwrite) {
+               self.export_onnx(file, static_cast<io::Overwrite>(overwrite));
+             });
   scope.def("load(folder, device)", "Read a model folder.",
             [](const path& folder, Device device) { return load(folder, device); });
   scope.def("train(options, verbose)", "Train a model, and give it with the run's figures.",
             [](const TrainOptions& options, bool verbose) {
-              const TrainResult result = train_until_signal(options, verbose);
+              const TrainResult result = until_signal(train, options, verbose);
               return std::tuple(result.tagger, to_value(result));
+            });
+  scope.def("crossval(options, verbose)", "Score a corpus on folds.",
+            [](const TrainOptions& options, bool verbose) {
+              return to_value(until_signal(cross_validate, options, verbose));
             });
   scope.def(
       "score(gold, predicted)", "Score lists of tags.",

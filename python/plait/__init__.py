@@ -14,6 +14,7 @@ from plait._core import Tensor as Tensor
 from plait._core import version as _version
 from plait._core.ops import *  # noqa: F403
 from plait._tagger import Tagger as Tagger
+from plait._tagger import crossval as crossval
 from plait._tagger import load as load
 from plait._tagger import score_tags as score_tags
 from plait._tagger import train as train

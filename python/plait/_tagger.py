@@ -3,7 +3,8 @@
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeAlias, overload
 
 from plait._core import ops
@@ -56,6 +57,38 @@ def _reading(
         "tag_names": tag_names,
         "intent_names": intent_names,
     }
+
+
+def _learning(function: str, train: Any, values: Mapping[Any, Any] | None) -> dict[str, object]:
+    require(
+        function, "values", values, isinstance(values, Mapping | None), "a dict of labels and their values"
+    )
+    lists = [
+        (
+            [labels] if isinstance(labels, str) else labels,
+            known if isinstance(known, str | os.PathLike) else list(known),
+        )
+        for labels, known in (values or {}).items()
+    ]
+    corpus, shards = _corpus_or_shards(train)
+    return {"train": corpus, "shards": shards, "values": lists}
+
+
+@contextmanager
+def _threads(count: int | None) -> Iterator[None]:
+    before = ops.thread_count()
+    if count is not None:
+        ops.set_thread_count(count)
+    try:
+        yield
+    finally:
+        if count is not None:
+            ops.set_thread_count(before)
+
+
+def _pass_on_warnings(report: Report, verbose: bool) -> None:
+    for warning in [] if verbose else report.get("warnings", []):
+        warnings.warn(warning, stacklevel=3)
 
 
 class Tagger:
@@ -158,9 +191,12 @@ class Tagger:
         """The same model on the CPU, with int8 weights: smaller when saved, and faster."""
         return Tagger(self._model.quantize())
 
-    def export_onnx(self, file: PathLike) -> None:
-        """Write the whole model, with its vocabularies, as an ONNX file."""
-        self._model.export_onnx(file)
+    def export_onnx(self, file: PathLike, *, overwrite: bool = False) -> None:
+        """Write the whole model, with its vocabularies, as an ONNX file.
+
+        It replaces an earlier export, but no other file unless `overwrite` is set.
+        """
+        self._model.export_onnx(file, overwrite)
 
 
 def load(folder: PathLike, device: str = "cpu") -> Tagger:
@@ -182,6 +218,7 @@ def train(
     seed: int | None = None,
     epochs: int | None = None,
     minibatch: int | None = None,
+    folds: int | None = None,
     window: int | None = None,
     overwrite: bool = False,
     resume: bool = False,
@@ -201,20 +238,7 @@ def train(
     `values` maps a label, or a tuple of labels, to a file or a list. Without `out` nothing is saved. With it,
     Ctrl-C leaves a run for `resume` to finish.
     """
-    require(
-        "train", "values", values, isinstance(values, Mapping | None), "a dict of labels and their values"
-    )
-    lists = [
-        (
-            [labels] if isinstance(labels, str) else labels,
-            known if isinstance(known, str | os.PathLike) else list(known),
-        )
-        for labels, known in (values or {}).items()
-    ]
-    corpus, shards = _corpus_or_shards(train)
-    options: dict[str, object] = {
-        "train": corpus,
-        "shards": shards,
+    options = _learning("train", train, values) | {
         "window": window,
         "dev": None if dev is None else _corpus("train", "dev", dev),
         "out": out,
@@ -224,26 +248,57 @@ def train(
         "seed": seed,
         "epochs": epochs,
         "minibatch": minibatch,
+        "folds": folds,
         "resume": resume,
         "init": init,
-        "values": lists,
         "vectors": vectors,
         "tensorboard": tensorboard,
         "profile": profile,
         "checkpoint_seconds": checkpoint_seconds,
         "device": device,
     }
-    threads_before = ops.thread_count()
-    if threads is not None:
-        ops.set_thread_count(threads)
-    try:
+    with _threads(threads):
         model, report = native.train(options, verbose)
-    finally:
-        if threads is not None:
-            ops.set_thread_count(threads_before)
-    for warning in [] if verbose else report.get("warnings", []):
-        warnings.warn(warning, stacklevel=2)
+    _pass_on_warnings(report, verbose)
     return Tagger(model, report)
+
+
+def crossval(
+    train: Corpus | Iterable[PathLike],
+    *,
+    folds: int = 5,
+    config: PathLike | None = None,
+    format: str | None = None,  # noqa: A002
+    fields: Fields | None = None,
+    offsets: str | None = None,
+    tag_names: Sequence[str] | None = None,
+    intent_names: Sequence[str] | None = None,
+    seed: int | None = None,
+    epochs: int | None = None,
+    minibatch: int | None = None,
+    init: PathLike | None = None,
+    values: Mapping[Any, PathLike | Iterable[str]] | None = None,
+    vectors: PathLike | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    verbose: bool = True,
+) -> Report:
+    """What `plait crossval --json` prints: scores out of fold, thresholds, confusions and doubtful labels."""
+    options = _learning("crossval", train, values) | {
+        "config": config,
+        "reading": _reading("crossval", format, fields, offsets, tag_names, intent_names),
+        "seed": seed,
+        "epochs": epochs,
+        "minibatch": minibatch,
+        "folds": folds,
+        "init": init,
+        "vectors": vectors,
+        "device": device,
+    }
+    with _threads(threads):
+        report: Report = native.crossval(options, verbose)
+    _pass_on_warnings(report, verbose)
+    return report
 
 
 def score_tags(gold: Sequence[Sequence[str]], predicted: Sequence[Sequence[str]]) -> Report:

@@ -13,7 +13,7 @@ from commands import ROOT, SENTENCE, SPANS, assert_self_contained, run
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wno-missing-field-initializers", "-Werror"]
 DEPENDENCY = re.compile(
-    r"CLI|Random123|fast_float|fmt|hwy|nlohmann|protozero|toml|utf8proc|mpi\b|cuda_runtime"
+    r"CLI|Random123|fast_float|fmt|hwy|nlohmann|protozero|toml|utf8proc|yaml\.h|zlib|mpi\b|cuda_runtime"
 )
 LOAD_ON_CUDA = """
 import ctypes, sys

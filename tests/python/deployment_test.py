@@ -162,6 +162,18 @@ def test_the_example_gives_our_tags_or_refuses_the_text(tmp_path):
     assert json.loads(run(*command, "--tokenized", input="fly to Oslo !\n"))["tags"][2] == "B-to"
 
 
+def test_the_export_mixes_in_the_ngrams_as_we_do(tmp_path):
+    tagger = plait.train(SENTENCES, epochs=5, verbose=False)
+    for model in tagger, tagger.quantize():
+        theirs = exported(model, tmp_path)
+        sentences = [*random_sentences([1, 3, 9, 2]), ["xyzzy"], ["é" * 40]]
+        (table,) = theirs.session.run(["intent.probabilities"], theirs.feed(sentences))
+        for row, ours in zip(table, model.predict(map(" ".join, sentences), tokenized=True), strict=True):
+            expected = {each["label"]: each["confidence"] for each in ours["intents"]}
+            found = dict(zip(theirs.known["labels"]["intent"], row, strict=True))
+            assert found == pytest.approx(expected, abs=1e-4 if model is tagger else 0.01)
+
+
 def test_a_layer_that_cannot_be_exported_is_named_and_the_old_file_stays(tmp_path):
     tagger = train(tmp_path, "{name='wide', type='lstm', width=4, cell_width=6}, {type='softmax'}")
     (tmp_path / "model.onnx").write_text("old")

@@ -50,7 +50,7 @@ def files_of(folder):
 def test_lists_and_files_give_the_same_model(tagger, folder, tmp_path):
     plait.train(train=folder / "train.jsonl", out=tmp_path, epochs=12, threads=1, verbose=False)
     assert files_of(tmp_path) == files_of(folder / "model")
-    assert (tagger.training["epochs"], tagger.training["held_out"]) == (12, 4)
+    assert (tagger.training["epochs"], tagger.training["folds"]) == (12, 4)
 
 
 def test_results_are_those_of_the_command(tagger, folder):
@@ -88,7 +88,7 @@ def test_values_come_from_lists_or_files_and_warnings_are_pythons(tmp_path):
         (SENTENCES[0], {}, TypeError, "a path or a list of dicts"),
         ("absent.jsonl", {}, OSError, "cannot open absent.jsonl"),
         (SENTENCES, {"epochs": 0}, ValueError, "epochs"),
-        (SENTENCES, {"format": "json"}, ValueError, "did you mean 'jsonl'"),
+        (SENTENCES, {"format": "jsnl"}, ValueError, "did you mean 'jsonl'"),
         (SENTENCES, {"resume": True}, ValueError, "name its folder"),
     ],
 )
@@ -167,3 +167,19 @@ def test_scores_match_seqeval_on_random_tags(prefixes, seed):
         expected = theirs[label] | {"f1": theirs[label]["f1-score"]}
         for key in scores.keys() & {"precision", "recall", "f1", "support"}:
             assert scores[key] == pytest.approx(expected[key]), (label, key)
+
+
+def test_crossval_and_the_parts_of_a_tagger():
+    rows = [
+        {"utterance": f"{verb} at {hour}:30", "spans": [[len(verb) + 4, len(verb) + 5, "hour"]], "kind": verb}
+        for verb in ("wake", "call")
+        for hour in range(1, 7)
+    ]
+    options = {"fields": {"intent": "kind"}, "epochs": 10, "verbose": False}
+    report = plait.crossval(rows, folds=2, **options)
+    assert (report["sequences"], report["folds"], report["suspects"]) == (12, 2, [])
+    assert report["intervals"]["intent_accuracy"] == pytest.approx([0.7575, 1], abs=1e-4)
+    tagger = plait.train(rows, **options)
+    assert (tagger.labels, tagger.intents) == (["hour"], ["wake", "call"])
+    assert tagger.tokenize("at 9:15!") == ["at", "9", ":", "15", "!"]
+    assert [each["label"] for each in tagger.predict("call at 9:15", top=1)["intents"]] == ["call"]

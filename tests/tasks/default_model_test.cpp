@@ -219,9 +219,9 @@ TEST(DefaultModel, HoldsOutDevDataOrSaysThatItOverlaps) {
   Listener listener;
   Sentences sentences = requests();
   sentences.push_back(sentence_of("rare", "only once/time"));
-  const TrainResult held = train_on(sentences, {.epochs = 1, .progress = &listener});
-  EXPECT_THAT(listener.notes, HasSubstr("holding out 4 of the 71"));
-  EXPECT_EQ(held.dev.value().sequences, 4);
+  const TrainResult held = train_on(sentences, {.epochs = 1, .folds = 0, .progress = &listener});
+  EXPECT_THAT(listener.notes, HasSubstr("holding out 11 of the 71"));
+  EXPECT_EQ(held.dev.value().sequences, 11);
   EXPECT_THAT(held.tagger.model().labels(1).names(), Contains("rare"));
 
   const Sentences dev = {sentence_of("go", "fly home"), sentences[0]};
@@ -262,6 +262,7 @@ TEST(DefaultModel, AListedNameIsFoundThoughNoSentenceHeldIt) {
   for (int i = 0; i < 4000; ++i) {
     std::string name;
     for (int rest = i * 7919 % 4001 + 4001; rest > 0; rest /= 20) name += static_cast<char>('b' + rest % 20);
+    if (i % 5 == 0) name.insert(1, 1, ' ');
     i % 2 == 0 ? void(cities += name + "\n") : artists.push_back(name);
   }
   train_on(requests(), {.out = scratch / "model",

@@ -81,13 +81,15 @@ TEST(RawText, ACorpusThatStreamsLearnsTheSameBoundaries) {
 TEST(RawText, NoHiddenCharacterChangesAValue) {
   EXPECT_THAT(values_in(assistant().predict("set the freezer to -18 degrees")), ElementsAre("-18"));
   EXPECT_THAT(values_in(assistant().predict("send .50 dollars")), ElementsAre(".50"));
+  EXPECT_THAT(values_in(assistant().predict("send $5 dollars")), ElementsAre("5"));
   EXPECT_THAT(values_in(assistant().predict("send 1/2 dollars")), ElementsAre("1/2"));
   EXPECT_THAT(values_in(assistant().predict("send 1\u200B8 dollars!")), ElementsAre("1\u200B8"));
 }
 
 TEST(RawText, NoHiddenCharacterJoinsTwoSpans) {
-  for (const char* rest : {", Rome", ". Thanks", "; Rome", "/Rome", " & Rome", " - Rome", "-Rome", " (Rome)",
-                           " 🙂 Rome", "\n\nRome", ".Thanks", "... rome"}) {
+  for (const char* rest :
+       {", Rome", ". Thanks", "; Rome", "/Rome", " & Rome", " | Rome", " -> Rome", " + Rome", " - Rome",
+        "-Rome", " (Rome)", " 🙂 Rome", "\n\nRome", ".Thanks", "... rome"}) {
     const Prediction prediction = assistant().predict("weather in Oslo" + std::string(rest), {.n_best = 5});
     EXPECT_THAT(values_in(prediction), Contains("Oslo")) << rest;
     for (const Tagging& tagging : prediction.n_best.value()) {

@@ -219,7 +219,7 @@ TEST_F(Streaming, HeldOutSentencesLeaveTheWindowsAndHaveNoCopyInThem) {
   const std::vector<Sentence> sentences = random_sentences(400);
   TrainingCorpus corpus(default_recipe(), {}, {write("a.txt", sentences)}, 300, random::key(1), notes);
   corpus.drop_unlabelled_fields();
-  Strings dev = texts_of(corpus.hold_out(0.1).value());
+  Strings dev = texts_of(corpus.hold_out({.hold_out = 0.1}).value());
   const Strings train = pass_of(std::get<CorpusStream>(corpus.content), 0);
   EXPECT_EQ(dev.size(), 40);
   for (const std::string& text : dev) EXPECT_EQ(std::ranges::count(train, text), 0) << text;
@@ -279,8 +279,8 @@ TEST_F(StreamingRun, LearnsWhatARunInMemoryDoes) {
 TEST_F(StreamingRun, ResumesBitForBitFromAnyStep) {
   for (const char* settings : {"[training]\nhold_out = 0.1", "[training]\nepoch_tokens = 150"}) {
     options.config = scratch.write("settings.toml", settings);
-    options.overwrite = true;
     options.window = 100;
+    fs::remove_all(scratch / "unbroken");
     const auto unbroken = files_of(options, "unbroken");
 
     fs::remove_all(scratch / "broken");

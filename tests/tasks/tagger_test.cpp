@@ -133,6 +133,14 @@ TEST(Tagger, AModelOfFormatVersion2StillLoadsAndPredicts) {
   EXPECT_NEAR(prediction.intent.value().confidence, 0.99232, 1e-4);
 }
 
+TEST(Tagger, AModelOfFormatVersion4StillLoadsAndPredicts) {
+  const Tagger tagger = load(testing::source_path("tests/tasks/model-v4"));
+  const Prediction prediction = tagger.predict("wake me at 4:37");
+  EXPECT_THAT(spans_of(prediction), ElementsAre("hour:4", "minute:37"));
+  EXPECT_NEAR(prediction.intents.at(1).confidence, 5.173e-5, 1e-7);
+  EXPECT_NEAR(tagger.predict("xyzzy").intents.at(0).confidence, 0.5, 0.05);
+}
+
 TEST(Tagger, WeightsThatDoNotFitTheConfigurationAreAClearError) {
   const Scratch scratch;
   for (const char* name : {"tests/tasks/model-v1", "tests/tasks/model-v2"}) {

@@ -44,7 +44,7 @@ SplittingLearner learner_of(const Strings& texts) {
       io::append_code_point(text, code_point);
       ++position;
     }
-    learner.observe_text(text, mentions, 1);
+    learner.observe_text(text, mentions, "", 1);
   }
   return learner;
 }
@@ -73,6 +73,7 @@ TEST(Tokenizer, SplitsAsTheVocabularyDoes) {
   EXPECT_EQ(split("round-trip", {"round", "trip"}), "round - trip");
   EXPECT_EQ(split("Oslo/Zagreb km/h", {"oslo", "h"}), "Oslo / Zagreb km/h");
   EXPECT_EQ(split("去北京吧", {"北京"}), "去 北京 吧");
+  EXPECT_EQ(split("去北\r\n京\n吧", {"北京"}), "去 北\r\n京 吧");
   EXPECT_EQ(split("ไปลำปางไหม", {"ไป", "ไหม"}), "ไป ลำปาง ไหม");
 }
 
@@ -81,17 +82,40 @@ TEST(Tokenizer, KeepsUnknownWordsAndAddressesWhole) {
   EXPECT_EQ(split("O'Brien's\u00A0x-ray #tbt @a_b_!", {"'s"}), "O'Brien 's x-ray #tbt @a_b_ !");
   EXPECT_EQ(split("(see http://a.b/c?d=1&e=2), me.too@a.org.", {"a", "b", "c", "me", "too"}),
             "( see http://a.b/c?d=1&e=2 ) , me.too@a.org .");
+  EXPECT_EQ(split("C++, C# Ke$ha a+b a->5"), "C++ , C# Ke$ha a + b a - > 5");
   EXPECT_EQ(split("Oslo.Thanks St.Louis Amazon.com"), "Oslo . Thanks St.Louis Amazon.com");
 }
 
 TEST(Tokenizer, KeepsAllOfANumber) {
-  for (const char* number : {"-18", "−18", "–18", "+5", ".50", "-.5", "-$5", "3.50", "1,000", "1/2", "10-12",
-                             "10:30", "1\u202F000", "1\u200B8", "1\u00AD8", "－１８．５", "5k"}) {
+  for (const char* number : {"-18",
+                             "−18",
+                             "–18",
+                             "+5",
+                             ".50",
+                             "-.5",
+                             "-$5",
+                             "3.50",
+                             "1,000",
+                             "1/2",
+                             "10-12",
+                             "10:30",
+                             "1\u202F000",
+                             "1\u200B8",
+                             "1\u00AD8",
+                             "－１８．５",
+                             "5k",
+                             "-½",
+                             "−\u202F18",
+                             "1\x7F"
+                             "5",
+                             "<5",
+                             "~4",
+                             "18+"}) {
     EXPECT_EQ(split("to (" + std::string(number) + ").", {"0", "00", "000", "-", ".", "/"}),
               "to ( " + std::string(number) + " ) .");
   }
-  EXPECT_EQ(split("wait...5 or--5 5%-6% $3 温度-5 1，2"),
-            "wait . . . 5 or - - 5 5 % - 6 % $ 3 温 度 -5 1 ， 2");
+  EXPECT_EQ(split("wait...5 or--5 5%-6% $3 温度-5 到.5 1，2"),
+            "wait . . . 5 or - - 5 5 % - 6 % $ 3 温 度 -5 到 .5 1 ， 2");
 }
 
 TEST(Tokenizer, LeavesInvisibleCharactersOffTheEdges) {
@@ -143,6 +167,7 @@ TEST(SplittingLearner, EachKindOfBoundaryIsReachableInUnseenWords) {
   EXPECT_EQ(split_like("[부산]까지", "대구로 KTX를"), "대 구 로 KTX 를");
   EXPECT_EQ(split_like("ไป[ลำปาง]", "ไปเก็ต"), "ไ ป เ ก็ ต");
   EXPECT_EQ(split_like("ب[عمان]", "بدبي دبي"), "ب دبي دبي");
+  EXPECT_EQ(split_like("ب[عمان]", "بـدبي"), "بـ دبي");
   EXPECT_EQ(split_like("[Oulu]ssa", "PORISSA Pori"), "PORI SSA Pori");
   EXPECT_EQ(split_like("[Oslo], [-5]", "Oslo's 4:37 -5"), "Oslo's 4:37 -5");
 }
@@ -160,7 +185,7 @@ TEST(SplittingLearner, TheEntitiesOfAnyTextEndBetweenTokens) {
     const data::Mention entity{characters[first].start,
                                characters[first + generator() % (characters.size() - first)].end};
     SplittingLearner learner;
-    learner.observe_text(text, {&entity, 1}, 1);
+    learner.observe_text(text, {&entity, 1}, "", 1);
     const Splitting splitting = learner.learned();
     const std::vector<Token> tokens = Tokenizer(splitting)(text);
     ASSERT_EQ(std::ranges::count(tokens, entity.start, &Token::start), 1) << text << " from " << entity.start;
@@ -186,6 +211,9 @@ TEST(SplittingLearner, TypedTextIsSplitAsTheTokensWere) {
   EXPECT_EQ(split_like_tokens({"Adana", "'dan"}, {{0, 1}}, "Van'dan Van'da"), "Van 'dan Van ' da");
   EXPECT_EQ(split_like_tokens({"서울", "에서", "부산", "까지"}, {}, "대구까지 서울에서"),
             "대구 까지 서울 에서");
+  EXPECT_EQ(split_like_tokens({"서울", "에서", "는", "부산", "행"}, {{0, 1}, {3, 4}}, "대구에서는 대구행"),
+            "대구 에서 는 대구 행");
+  EXPECT_EQ(split_like_tokens({"و", "ب", "عمان"}, {}, "وبدمشق"), "و ب دمشق");
   EXPECT_EQ(split_like_tokens({"我", "想去", "北京"}, {}, "我想去哈尔滨"), "我 想去 哈尔滨");
   EXPECT_EQ(split_like_tokens({"我", "去", "北", "京"}, {}, "我去哈尔滨"), "我 去 哈 尔 滨");
 }
@@ -245,6 +273,7 @@ TEST(Sentences, EndAtStopsAndBlankLines) {
   EXPECT_THAT(sentences_of("我去北京。你呢？好"), ElementsAre("我去北京。", "你呢？", "好"));
   EXPECT_THAT(sentences_of("we all went to the old town. it rained"),
               ElementsAre("we all went to the old town.", "it rained"));
+  EXPECT_THAT(sentences_of("In Washington D.C. Thanks"), ElementsAre("In Washington D.C.", "Thanks"));
   EXPECT_THAT(sentences_of(""), IsEmpty());
 }
 

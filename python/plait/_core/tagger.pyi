@@ -32,7 +32,7 @@ class Tagger:
     def quantize(self) -> Tagger:
         """The same model in int8."""
 
-    def export_onnx(self, file: plait._types.PathLike) -> None:
+    def export_onnx(self, file: plait._types.PathLike, overwrite: bool) -> None:
         """Write an ONNX file."""
 
 def load(folder: plait._types.PathLike, device: str) -> Tagger:
@@ -40,6 +40,9 @@ def load(folder: plait._types.PathLike, device: str) -> Tagger:
 
 def train(options: dict[str, object], verbose: bool) -> tuple[Tagger, Any]:
     """Train a model, and give it with the run's figures."""
+
+def crossval(options: dict[str, object], verbose: bool) -> Any:
+    """Score a corpus on folds."""
 
 def score(gold: Sequence[Sequence[str]], predicted: Sequence[Sequence[str]]) -> Any:
     """Score lists of tags."""

@@ -62,6 +62,19 @@ void Corpus::set_text(std::shared_ptr<const RawText> text) {
   texts.back() = std::move(text);
 }
 
+void Corpus::set_file(const std::string& file) {
+  if (file == name) return;
+  const auto previous = files.empty() ? nullptr : files.back();
+  files.resize(lines.size());
+  files.back() = previous && *previous == file ? previous : std::make_shared<const std::string>(file);
+}
+
+void Corpus::append(Corpus other) {
+  for (size_t index = 0; index < fields.size(); ++index)
+    other.fields[index].translate([&](std::string_view each) { return fields[index].vocabulary.add(each); });
+  for (int64_t sequence = 0; sequence < other.size(); ++sequence) append_ids(other, sequence);
+}
+
 void Corpus::append_ids(const Corpus& other, int64_t sequence) {
   fields.resize(other.fields.size());
   for (size_t i = 0; i < fields.size(); ++i)
@@ -71,6 +84,7 @@ void Corpus::append_ids(const Corpus& other, int64_t sequence) {
     streams[i].append(other.streams[i], sequence);
   }
   lines.push_back(other.lines[sequence]);
+  set_file(other.file_of(sequence));
   if (other.text_of(sequence) != nullptr) set_text(other.texts[sequence]);
 }
 
@@ -78,6 +92,7 @@ Corpus Corpus::select(std::span<const int64_t> chosen) const {
   Corpus selected{.name = name};
   for (const int64_t sequence : chosen) {
     selected.lines.push_back(lines[sequence]);
+    selected.set_file(file_of(sequence));
     if (text_of(sequence) != nullptr) selected.set_text(texts[sequence]);
   }
   for (const Stream& stream : streams) selected.streams.push_back(stream.select(chosen));

@@ -75,16 +75,24 @@ struct Corpus {
   std::vector<std::string> warnings;
   // Null for a sequence that came as tokens. It ends with the last one that did not.
   std::vector<std::shared_ptr<const RawText>> texts;
+  // The same for a sequence's file, where that is not `name`.
+  std::vector<std::shared_ptr<const std::string>> files;
 
   int64_t size() const { return std::ssize(lines); }
+  const std::string& file_of(int64_t sequence) const {
+    return sequence < std::ssize(files) && files[sequence] ? *files[sequence] : name;
+  }
   const RawText* text_of(int64_t sequence) const {
     return sequence < std::ssize(texts) ? texts[sequence].get() : nullptr;
   }
-  // For the last sequence.
+  // These two are for the last sequence.
   void set_text(std::shared_ptr<const RawText> text);
+  void set_file(const std::string& file);
   std::vector<bool> labelled_fields() const;
   // Adds a sequence of a corpus with the same fields and streams, and leaves its ids as they are.
   void append_ids(const Corpus& other, int64_t sequence);
+  // Adds all sequences of such a corpus, by the names of their ids.
+  void append(Corpus other);
   // The chosen sequences, with vocabularies of only the names that they hold.
   Corpus select(std::span<const int64_t> chosen) const;
 };

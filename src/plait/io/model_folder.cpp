@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -23,6 +25,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kFormatName = "plait-model";
 constexpr size_t kChecksumDigits = 16;
+constexpr int kFewestAttempts = 3;  // a folder may be swapped back, too
+constexpr int kMostAttempts = 100;
 
 std::string spelled(uint64_t crc) { return formatted("{:016x}", crc); }
 
@@ -43,6 +47,10 @@ bool is_file_of(std::string_view part, std::string_view file) {
   return is_checksum(checksum) && file == file_name(part, checksum);
 }
 
+bool is_file_of_any(std::span<const ModelPart> parts, std::string_view file) {
+  return std::ranges::any_of(parts, [&](const ModelPart& part) { return is_file_of(part.name, file); });
+}
+
 void require_may_replace(const fs::path& folder, Overwrite overwrite) {
   if (overwrite == Overwrite::no && holds_model(folder)) {
     fail<FileError>("{} already holds a model; choose another folder, or pass --overwrite", folder.string());
@@ -54,19 +62,34 @@ void remove_stale_files(const fs::path& folder, std::span<const ModelPart> parts
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const std::string name = entry.path().filename().string();
-    const bool ours =
-        name.starts_with(kPartialPrefix) ||
-        std::ranges::any_of(parts, [&](const ModelPart& part) { return is_file_of(part.name, name); });
+    const bool ours = name.starts_with(kPartialPrefix) || is_file_of_any(parts, name);
     if (ours && std::ranges::find(current, name) == current.end()) ::unlink(entry.path().c_str());
   }
 }
 
-Value read_manifest(const fs::path& path) {
+// What all files of the models in some folders allow. None if there are no such files.
+std::optional<fs::perms> common_permissions(std::span<const fs::path> folders,
+                                            std::span<const ModelPart> parts) {
+  std::optional<fs::perms> common;
+  for (const fs::path& folder : folders) {
+    std::error_code error;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+      const std::string name = entry.path().filename().string();
+      const fs::file_status status = entry.status(error);
+      if (fs::is_regular_file(status) && (name == kManifestName || is_file_of_any(parts, name)))
+        common = common.value_or(fs::perms::all) & status.permissions();
+    }
+  }
+  return common;
+}
+
+std::string read_manifest(const fs::path& folder) {
+  const fs::path path = folder / kManifestName;
   File file = File::open(path);
   if (file.size() > kMaxHeaderBytes) {
     fail<FileError>("{}: larger than the limit of {} MiB", file.name(), kMaxHeaderBytes >> 20);
   }
-  return parse_json(file.read_exactly(file.size()), file.name());
+  return file.read_exactly(file.size());
 }
 
 ModelPart read_part(const fs::path& folder, std::string_view name, Settings entry) {
@@ -96,6 +119,25 @@ ModelPart read_part(const fs::path& folder, std::string_view name, Settings entr
   return {std::string(name), std::move(bytes), file.name()};
 }
 
+std::vector<ModelPart> read_parts(const fs::path& folder, std::string_view manifest_text,
+                                  std::span<const std::string_view> names, size_t required) {
+  Value document = parse_json(manifest_text, (folder / kManifestName).string());
+  Settings manifest(document, (folder / kManifestName).string(), "the manifest");
+  if (const int64_t version = manifest.integer("version", {1}); version > kModelFormatVersion) {
+    fail<FileError>("{}: the model has format version {}, and this release reads up to {}; use a newer plait",
+                    folder.string(), version, kModelFormatVersion);
+  }
+  manifest.choice("format", {std::string(kFormatName)});
+
+  Settings entries = manifest.table("parts");
+  std::vector<ModelPart> parts;
+  for (const std::string_view name : names) {
+    const bool absent = parts.size() >= required && !entries.has(name);
+    parts.push_back(absent ? ModelPart() : read_part(folder, name, entries.table(name)));
+  }
+  return parts;
+}
+
 }  // namespace
 
 bool holds_model(const fs::path& folder) {
@@ -103,12 +145,17 @@ bool holds_model(const fs::path& folder) {
   return fs::exists(folder / kManifestName, error);
 }
 
+std::string model_id(const fs::path& folder) {
+  return holds_model(folder) ? spelled(crc64(read_manifest(folder))) : "none";
+}
+
 void require_can_save(const fs::path& folder, Overwrite overwrite) {
   require_may_replace(folder, overwrite);
   require_writable(folder);
 }
 
-void save_parts(const fs::path& folder, std::span<const ModelPart> parts, Overwrite overwrite) {
+void save_parts(const fs::path& folder, std::span<const ModelPart> parts, Overwrite overwrite,
+                const fs::path& as_private_as) {
   Provisional new_folders;
   new_folders.make_folder(folder);
   for (const fs::path& made : new_folders.paths()) File::open(made / "..").sync();
@@ -116,8 +163,9 @@ void save_parts(const fs::path& folder, std::span<const ModelPart> parts, Overwr
   directory.lock(File::Lock::exclusive);
   require_may_replace(folder, overwrite);
 
+  const std::optional<fs::perms> permissions = common_permissions(std::array{folder, as_private_as}, parts);
   const auto publish = [&](std::string_view name, std::string_view bytes) {
-    publish_file(folder / name, [&](File& file) { file.write(bytes); });
+    publish_file(folder / name, [&](File& file) { file.write(bytes); }, permissions);
   };
   Provisional new_files;  // they go while the lock still holds
   Value::Table entries;
@@ -134,11 +182,13 @@ void save_parts(const fs::path& folder, std::span<const ModelPart> parts, Overwr
   directory.sync();
   const Value manifest =
       Value::Table{{"format", kFormatName}, {"version", kModelFormatVersion}, {"parts", entries}};
-  publish(kManifestName, to_json(manifest, JsonStyle::indented) + '\n');
+  const std::string manifest_text = to_json(manifest, JsonStyle::indented) + '\n';
+  publish(kManifestName, manifest_text);
   new_files.keep();
   new_folders.keep();
   directory.sync();
-  remove_stale_files(folder, parts, files);
+  // Where the lock does not reach another host, that may have saved meanwhile.
+  if (read_manifest(folder) == manifest_text) remove_stale_files(folder, parts, files);
 }
 
 std::vector<ModelPart> load_parts(const fs::path& folder, std::span<const std::string_view> names,
@@ -149,21 +199,16 @@ std::vector<ModelPart> load_parts(const fs::path& folder, std::span<const std::s
   if (!holds_model(folder)) {
     fail<FileError>("{} is not a model folder: it holds no {}", folder.string(), kManifestName);
   }
-  Value document = read_manifest(folder / kManifestName);
-  Settings manifest(document, (folder / kManifestName).string(), "the manifest");
-  if (const int64_t version = manifest.integer("version", {1}); version > kModelFormatVersion) {
-    fail<FileError>("{}: the model has format version {}, and this release reads up to {}; use a newer plait",
-                    folder.string(), version, kModelFormatVersion);
+  // It does not reach across hosts, so a failure counts only if the manifest has stayed the same.
+  std::string manifest = read_manifest(folder);
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return read_parts(folder, manifest, names, required);
+    } catch (const FileError&) {
+      const std::string failed = std::exchange(manifest, read_manifest(folder));
+      if ((manifest == failed && attempt >= kFewestAttempts) || attempt == kMostAttempts) throw;
+    }
   }
-  manifest.choice("format", {std::string(kFormatName)});
-
-  Settings entries = manifest.table("parts");
-  std::vector<ModelPart> parts;
-  for (const std::string_view name : names) {
-    const bool absent = parts.size() >= required && !entries.has(name);
-    parts.push_back(absent ? ModelPart() : read_part(folder, name, entries.table(name)));
-  }
-  return parts;
 }
 
 }  // namespace plait::io

@@ -23,13 +23,17 @@ struct ModelPart {
 enum class Overwrite : bool { no, yes };
 
 bool holds_model(const std::filesystem::path& folder);
+// Differs for any two models. "none" if the folder holds none.
+std::string model_id(const std::filesystem::path& folder);
 
 // Throws if saving there would be refused or the place cannot be written. Leaves nothing behind.
 void require_can_save(const std::filesystem::path& folder, Overwrite overwrite);
 
 // If this fails or is killed at any point, the folder still holds a whole model: the old one or the new.
-// A failure also leaves nothing behind.
-void save_parts(const std::filesystem::path& folder, std::span<const ModelPart> parts, Overwrite overwrite);
+// A failure also leaves nothing behind. The files are no more open than those of the old model, or of one in
+// the folder `as_private_as`.
+void save_parts(const std::filesystem::path& folder, std::span<const ModelPart> parts, Overwrite overwrite,
+                const std::filesystem::path& as_private_as = {});
 
 // The named parts of one save, in the order asked for, checked against their checksums. Those from the place
 // `required` on may be absent, and then come back empty.

@@ -4,6 +4,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "plait/core/format.h"
+#include "plait/io/file.h"
 
 namespace plait::io {
 namespace {
@@ -150,6 +151,15 @@ std::string OnnxGraph::model(const std::vector<std::pair<std::string, std::strin
   }
   require_within_limit(bytes.size());
   return bytes;
+}
+
+bool holds_other_than_our_onnx(const std::filesystem::path& path) {
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return false;
+  // After the version's tag and number: the producer's tag, length and name.
+  constexpr std::string_view kProducer = "\x12\x05plait";
+  const File file = File::open(path);
+  const std::string start = file.read_exactly(std::min<int64_t>(file.size(), 2 + kProducer.size()));
+  return !start.empty() && !(start.starts_with('\x08') && start.ends_with(kProducer));
 }
 
 }  // namespace plait::io

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <utility>
@@ -53,5 +54,8 @@ class OnnxGraph {
   std::string fields_;
   std::shared_ptr<int64_t> names_given_ = std::make_shared<int64_t>(0);
 };
+
+// Whether a file is there that has contents, and that `OnnxGraph::model` did not make.
+bool holds_other_than_our_onnx(const std::filesystem::path& file);
 
 }  // namespace plait::io

@@ -1,9 +1,8 @@
 #include "plait/io/partial_file.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
+#include <random>
 #include <system_error>
 
 #include "plait/core/format.h"
@@ -13,12 +12,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// One of that name is left from a process that was killed.
+// Containers on one volume have the same process ids, so the name is random.
+fs::path partial_name(const fs::path& folder) {
+  std::random_device entropy;
+  return folder / formatted("{}{:08x}{:08x}", kPartialPrefix, entropy(), entropy());
+}
+
 File create_partial(const fs::path& folder, std::string name, Provisional& made) {
-  const fs::path path = folder / formatted("{}{}", kPartialPrefix, ::gettid());
-  ::unlink(path.c_str());
+  const fs::path path = partial_name(folder);
+  File file = File::create(path, std::move(name));
   made.add(path);
-  return File::create(path, std::move(name));
+  return file;
 }
 
 }  // namespace
@@ -41,13 +45,14 @@ void Provisional::make_folder(const fs::path& folder) {
   }
 }
 
-void publish_file(const fs::path& path, FunctionRef<void(File&)> fill) {
+void publish_file(const fs::path& path, FunctionRef<void(File&)> fill, std::optional<fs::perms> permissions) {
   Provisional made;
   File file = create_partial(path.parent_path(), path.string(), made);
   const fs::path& partial = made.paths()[0];
   std::error_code error;
-  if (const fs::file_status old = fs::status(path, error); fs::is_regular_file(old))
-    fs::permissions(partial, old.permissions() & fs::perms::all, error);
+  if (const fs::file_status old = fs::status(path, error); !permissions && fs::is_regular_file(old))
+    permissions = old.permissions();
+  if (permissions) fs::permissions(partial, *permissions & fs::perms::all, error);
   fill(file);
   file.sync();
   fs::rename(partial, path, error);
@@ -70,6 +75,13 @@ void require_writable(const fs::path& folder) {
   Provisional made;
   made.make_folder(folder);
   create_partial(folder, "a file in " + folder.string(), made).write(kPartialPrefix);
+  // Some mounts of object stores can write but not rename.
+  const fs::path written = made.paths().back();
+  made.add(partial_name(folder));
+  std::error_code error;
+  fs::rename(written, made.paths().back(), error);
+  if (error)
+    fail<FileError>("cannot rename a file in {}, as saving does: {}", folder.string(), error.message());
 }
 
 }  // namespace plait::io

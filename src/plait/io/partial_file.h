@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -30,14 +31,15 @@ class Provisional {
   std::vector<std::filesystem::path> paths_;
 };
 
-// Fills a file under a passing name, puts it on the disk, and renames it to `path`. It gets the permissions
-// of a file that it replaces.
-void publish_file(const std::filesystem::path& path, FunctionRef<void(File&)> fill);
+// Fills a file under a passing name, puts it on the disk, and renames it to `path`. Without `permissions` it
+// gets those of a file that it replaces.
+void publish_file(const std::filesystem::path& path, FunctionRef<void(File&)> fill,
+                  std::optional<std::filesystem::perms> permissions = {});
 
 // The same for a path that a user gave. It follows a link.
 void replace_file(const std::filesystem::path& path, FunctionRef<void(File&)> fill);
 
-// Throws unless a file can be written there. Leaves nothing behind.
+// Throws unless a file can be written and renamed there. Leaves nothing behind.
 void require_writable(const std::filesystem::path& folder);
 
 }  // namespace plait::io

@@ -114,7 +114,7 @@ CtfSummary summarize_ctf(const std::filesystem::path& path) {
 
 ModelSummary summarize(const Model& model) {
   const Recipe& recipe = model.recipe;
-  ModelSummary summary{.parameters = element_count(model.network.parameters()), .int8 = model.quantized};
+  ModelSummary summary{.parameters = parameter_count(model), .int8 = model.quantized};
   for (size_t index = 0; index < recipe.layers.size(); ++index) {
     const LayerRecipe& layer = recipe.layers[index];
     ModelSummary::Layer& row = summary.layers.emplace_back(ModelSummary::Layer{layer.name, layer.type->name});
@@ -135,7 +135,8 @@ ModelSummary summarize(const Model& model) {
   for (const NamedCount& more : {NamedCount{"word shapes", known.shapes.size()},
                                  {"word characters", known.characters.size()},
                                  {"pretrained vectors", known.vector_words.size()},
-                                 {"known values", values}}) {
+                                 {"known values", values},
+                                 {"n-grams", model.ngrams ? model.ngrams->keys().size() : 0}}) {
     if (more.count > 0) summary.vocabularies.push_back(more);
   }
   return summary;

@@ -16,6 +16,7 @@ using Row = std::vector<std::string>;
 using Names = std::span<const std::string>;
 
 constexpr size_t kConfusionsShown = 15;
+constexpr size_t kSuspectsShown = 15;
 constexpr double kLeastShareShown = 0.005;
 constexpr const char* kNone = "(none)";
 
@@ -95,11 +96,7 @@ std::string with_brackets(Row tokens, Names tags) {
 }
 
 std::string text_of(const Mistake& mistake, const HeadScores& head) {
-  const auto line = [&](Names labels) {
-    if (head.per == Per::sequence) return io::printable(labels[0]);
-    return io::printable(head.scores.by_spans ? with_brackets(mistake.tokens, labels)
-                                              : with_tags_marked(mistake.tokens, labels));
-  };
+  const auto line = [&](Names labels) { return io::printable(labelled(mistake, head, labels)); };
   const std::string sentence =
       head.per == Per::sequence ? ' ' + io::printable(joined(mistake.tokens, " ")) : "";
   return formatted("line {}, {}:{}\n  gold       {}\n  predicted  {}\n", mistake.line,
@@ -199,20 +196,71 @@ std::string text_of(const Profile& profile, int64_t steps) {
   return table_of(std::move(rows), 1);
 }
 
-}  // namespace
+std::string score_of(double score, const Interval* interval) {
+  if (interval == nullptr) return percent(score);
+  return formatted("{:.1f}% ({:.1f} to {:.1f})", 100 * score, 100 * interval->low, 100 * interval->high);
+}
 
-std::string headline(const Evaluation& evaluation) {
-  std::string text = formatted("loss {:.4f}, error {}", evaluation.loss, percent(evaluation.error()));
+std::string main_scores(const Evaluation& evaluation, bool with_intervals) {
+  std::string text;
   for (const HeadScores& head : evaluation.heads) {
     const bool first = &head == evaluation.heads.data();
-    const std::string name = first && head.per == Per::token ? "" : io::printable(head.target) + " ";
-    if (head.scores.by_spans) {
-      text += formatted(", {}F1 {}", name, percent(head.scores.total.f1()));
-    } else {
-      text += formatted(", {}accuracy {}", name, percent(1 - head.scores.error()));
-    }
+    text += formatted("{}{} {}, ", first && head.per == Per::token ? "" : io::printable(head.target) + " ",
+                      head.scores.by_spans ? "F1" : "accuracy",
+                      score_of(head.scores.by_spans ? head.scores.total.f1() : 1 - head.scores.error(),
+                               with_intervals ? &head.interval : nullptr));
   }
-  return formatted("{}, sentences wholly right {}", text, percent(evaluation.sentence_accuracy));
+  return text + "sentences wholly right " +
+         score_of(evaluation.sentence_accuracy, with_intervals ? &evaluation.sentence_interval : nullptr);
+}
+
+std::string table_of(const HeadScores& head) {
+  std::vector<Row> rows = {{head.target, "precision", "recall", "F1", "support"}};
+  for (const auto& [label, matches] : head.scores.labels) rows.push_back(row_of(label, matches));
+  rows.push_back(row_of("(all)", head.scores.total));
+  return table_of(std::move(rows), 1);
+}
+
+std::string suspects_of(const CrossValidation& result) {
+  if (result.suspects.empty()) return "";
+  const size_t shown = std::min(result.suspects.size(), kSuspectsShown);
+  std::string text = formatted("The likeliest to be mislabelled ({} of {}; --json lists all):\n", shown,
+                               with_commas(std::ssize(result.suspects)));
+  for (const Mistake& suspect : std::span(result.suspects).first(shown)) {
+    const HeadScores& head = result.evaluation.heads[suspect.head];
+    text += formatted("{}:{}: {}\n  gold       {}\n  predicted  {}  {:.2f}\n", io::printable(suspect.file),
+                      suspect.line, io::printable(suspect.text),
+                      io::printable(labelled(suspect, head, suspect.gold)),
+                      io::printable(labelled(suspect, head, suspect.predicted)), suspect.confidence);
+  }
+  return text + '\n';
+}
+
+}  // namespace
+
+std::string labelled(const Mistake& mistake, const HeadScores& head, Names labels) {
+  if (head.per == Per::sequence) return labels[0];
+  return head.scores.by_spans ? with_brackets(mistake.tokens, labels)
+                              : with_tags_marked(mistake.tokens, labels);
+}
+
+std::string headline(const Evaluation& evaluation) {
+  return formatted("loss {:.4f}, error {}, {}", evaluation.loss, percent(evaluation.error()),
+                   main_scores(evaluation, /*with_intervals=*/false));
+}
+
+std::string to_text(const CrossValidation& result) {
+  const Evaluation& evaluation = result.evaluation;
+  const HeadScores& main = evaluation.heads[result.head];
+  std::string text;
+  for (const HeadScores& head : evaluation.heads) text += table_of(head) + '\n';
+  if (!main.scores.confusions.empty()) text += confusions_of(main) + '\n';
+  std::vector<Row> rows = {{main.target + " threshold", "answered", "right among those"}};
+  for (const auto& [threshold, answered, accuracy] : result.thresholds)
+    rows.push_back({formatted("{:.2f}", threshold), percent(answered), accuracy ? percent(*accuracy) : "-"});
+  return formatted("{}{}\n{}{} out of {}, with 95% intervals:\n{}\n", text, table_of(std::move(rows), 1),
+                   suspects_of(result), counted(evaluation.sequences, "sequence"),
+                   counted(result.folds, "fold"), main_scores(evaluation, /*with_intervals=*/true));
 }
 
 std::string to_text(const TrainResult& result) {
@@ -221,7 +269,13 @@ std::string to_text(const TrainResult& result) {
                                counted(result.parameters, "parameter"), counted(result.epochs, "epoch"),
                                epoch.loss(), percent(epoch.error()), counted(epoch.tokens, "token"),
                                with_commas(static_cast<int64_t>(epoch.tokens_per_second())));
-  if (result.dev) text += formatted("dev: {}\n", headline(*result.dev));
+  if (result.dev) {
+    text += formatted("{}: {}\n",
+                      result.folds > 0      ? "out of fold"
+                      : result.held_out > 0 ? "held out"
+                                            : "dev",
+                      main_scores(*result.dev, /*with_intervals=*/true));
+  }
   if (result.profile) text += '\n' + text_of(*result.profile, result.steps);
   return text;
 }
@@ -231,10 +285,7 @@ std::string to_text(const Evaluation& evaluation) {
   for (const Mistake& mistake : evaluation.mistakes) text += text_of(mistake, evaluation.heads[mistake.head]);
   if (!text.empty()) text += '\n';
   for (const HeadScores& head : evaluation.heads) {
-    std::vector<Row> rows = {{head.target, "precision", "recall", "F1", "support"}};
-    for (const auto& [label, matches] : head.scores.labels) rows.push_back(row_of(label, matches));
-    rows.push_back(row_of("(all)", head.scores.total));
-    text += table_of(std::move(rows), 1) + '\n';
+    text += table_of(head) + '\n';
     if (evaluation.options.confusions) text += confusions_of(head) + '\n';
   }
   text += text_of(evaluation.notes, evaluation.warnings);

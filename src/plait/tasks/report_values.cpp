@@ -54,6 +54,25 @@ void add_head(Value& table, const HeadScores& head, const EvaluateOptions& optio
   if (options.confusions) table.set("confusions", value_of(head.scores.confusions));
 }
 
+Value value_of(const Interval& interval) { return Value::List{interval.low, interval.high}; }
+
+// Under the keys of their scores.
+Value intervals_of(const Evaluation& evaluation) {
+  Value table = Value::Table();
+  for (const HeadScores& head : evaluation.heads) {
+    if (head.per == Per::sequence && table.find("intent_accuracy") == nullptr)
+      table.set("intent_accuracy", value_of(head.interval));
+    if (&head != evaluation.heads.data()) continue;
+    if (head.scores.by_spans) {
+      table.set("f1", value_of(head.interval));
+    } else {
+      table.set("error", value_of(Interval{1 - head.interval.high, 1 - head.interval.low}));
+    }
+  }
+  table.set("sentence_accuracy", value_of(evaluation.sentence_interval));
+  return table;
+}
+
 Value mistakes_of(const Evaluation& evaluation) {
   Value::List list;
   for (const Mistake& mistake : evaluation.mistakes) {
@@ -191,6 +210,7 @@ Value to_value(const TrainResult& result) {
                    {"tokens", epoch.tokens},          {"loss", epoch.loss()},
                    {"error", epoch.error()},          {"tokens_per_second", epoch.tokens_per_second()}};
   table.set("kept_epoch", result.kept_epoch);
+  if (result.folds > 0) table.set("folds", result.folds);
   if (result.held_out > 0) table.set("held_out", result.held_out);
   if (result.ranks > 1) {
     table.set("ranks", result.ranks);
@@ -215,10 +235,38 @@ Value to_value(const Evaluation& evaluation) {
       add_head(heads.set(head.target, Value::Table()), head, evaluation.options);
   }
   table.set("sentence_accuracy", evaluation.sentence_accuracy);
+  table.set("intervals", intervals_of(evaluation));
   if (evaluation.heads.size() > 1) table.set("other_heads", std::move(heads));
   if (evaluation.options.mistakes) table.set("mistakes", mistakes_of(evaluation));
   add_notes(table, evaluation.notes);
   add_warnings(table, evaluation.warnings);
+  return table;
+}
+
+Value to_value(const CrossValidation& result) {
+  const Evaluation& evaluation = result.evaluation;
+  Value table = to_value(evaluation);
+  table.set("folds", result.folds);
+  table.set("confusions", value_of(evaluation.heads[result.head].scores.confusions));
+  Value::List thresholds;
+  for (const auto& [threshold, answered, accuracy] : result.thresholds) {
+    thresholds.emplace_back(Value::Table{{"threshold", threshold},
+                                         {"answered", answered},
+                                         {"accuracy", accuracy ? Value(*accuracy) : Value()}});
+  }
+  table.set("thresholds", std::move(thresholds));
+  Value::List suspects;
+  for (const Mistake& suspect : result.suspects) {
+    const HeadScores& head = evaluation.heads[suspect.head];
+    suspects.emplace_back(Value::Table{{"file", suspect.file},
+                                       {"line", suspect.line},
+                                       {"target", head.target},
+                                       {"text", suspect.text},
+                                       {"gold", labelled(suspect, head, suspect.gold)},
+                                       {"predicted", labelled(suspect, head, suspect.predicted)},
+                                       {"confidence", suspect.confidence}});
+  }
+  table.set("suspects", std::move(suspects));
   return table;
 }
 

@@ -6,6 +6,7 @@
 #include "plait/core/format.h"
 #include "plait/core/interrupt.h"
 #include "plait/core/threads.h"
+#include "plait/io/onnx.h"
 #include "plait/io/partial_file.h"
 #include "plait/tasks/corpus/dataset.h"
 #include "plait/tasks/onnx/export.h"
@@ -127,8 +128,7 @@ std::vector<std::string> Tagger::intents() const {
 Evaluation Tagger::evaluate(const CorpusSource& source, const EvaluateOptions& options) const {
   const Model& model = *model_;
   data::Corpus corpus = read_corpus(model.recipe, model.vocabularies, source, {model.vocabularies.splitting});
-  split_again(model.recipe, corpus, model.tokenizer);
-  return plait::evaluate(model, encode(model, std::move(corpus)), options, engine_.get());
+  return plait::evaluate(model, encode_for_scoring(model, std::move(corpus)), options, engine_.get());
 }
 
 void Tagger::save(const std::filesystem::path& folder, io::Overwrite overwrite) const {
@@ -137,8 +137,14 @@ void Tagger::save(const std::filesystem::path& folder, io::Overwrite overwrite) 
 
 Tagger Tagger::quantize() const { return Tagger(quantized(*model_)); }
 
-void Tagger::export_onnx(const std::filesystem::path& file) const {
-  io::replace_file(file, [bytes = onnx::to_onnx(*model_)](io::File& opened) { opened.write(bytes); });
+void Tagger::export_onnx(const std::filesystem::path& file, io::Overwrite overwrite) const {
+  const std::string bytes = onnx::to_onnx(*model_);
+  if (overwrite == io::Overwrite::no && io::holds_other_than_our_onnx(file)) {
+    fail<FileError>(
+        "{} exists, and is not a model that plait exported; choose another name, or pass --overwrite",
+        file.string());
+  }
+  io::replace_file(file, [&](io::File& opened) { opened.write(bytes); });
 }
 
 Tagger load(const std::filesystem::path& folder, Device device) {

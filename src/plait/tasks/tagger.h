@@ -39,7 +39,8 @@ class Tagger {
   // The same model on the CPU, with int8 weights and integer products.
   Tagger quantize() const;
   // Writes the whole model and its vocabularies. Throws, and names the layer, if one cannot be exported.
-  void export_onnx(const std::filesystem::path& file) const;
+  // It replaces an earlier export, but no other file unless told to.
+  void export_onnx(const std::filesystem::path& file, io::Overwrite overwrite = io::Overwrite::no) const;
 
   // Those of its spans, or else its tags. Either list may be empty.
   std::vector<std::string> labels() const;

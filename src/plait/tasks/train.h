@@ -35,6 +35,7 @@ struct TrainOptions {
   std::optional<int64_t> seed;
   std::optional<int64_t> epochs;
   std::optional<int64_t> minibatch;
+  std::optional<int64_t> folds;
 
   // Streams the corpus, and shuffles it within this many tokens; 0 holds it in memory. Without it, a large
   // corpus streams.
@@ -57,19 +58,26 @@ struct Interrupted : Error {
   using Error::Error;
 };
 
-struct TrainResult {
-  Tagger tagger;
-  int64_t parameters = 0;
+// Of the steps that trained a model's layers.
+struct RunFigures {
   int64_t epochs = 0;
   int64_t kept_epoch = 0;  // the one that the model is from
-  int64_t held_out = 0;    // sequences of the training corpus that served as dev
   Tally last_epoch;
-  std::optional<Evaluation> dev;
-  std::vector<std::string> warnings;
   int64_t ranks = 1;
   int64_t bytes_per_step = 0;      // that this rank handed to MPI
   int64_t steps = 0;               // since the start or the checkpoint
   std::optional<Profile> profile;  // of those steps
+};
+
+struct TrainResult : RunFigures {
+  Tagger tagger;
+  int64_t parameters = 0;
+  // Without dev data, the scores are out of so many folds, or else on so many sequences before they were
+  // learned.
+  int64_t folds = 0;
+  int64_t held_out = 0;
+  std::optional<Evaluation> dev;
+  std::vector<std::string> warnings;
 };
 
 // Checks the recipe, the place to save and all the files before it takes the first step. Under mpirun every

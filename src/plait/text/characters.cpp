@@ -21,16 +21,17 @@ constexpr bool within(int32_t code_point, int32_t first, int32_t last) {
 }
 
 bool is_space(int32_t code_point) {
-  if (code_point < 0x80) return code_point <= ' ' || code_point == 0x7F;
+  if (code_point < 0x80) return code_point == ' ' || within(code_point, '\t', '\r');
   constexpr int32_t kBrailleBlank = 0x2800;
-  return within(utf8proc_category(code_point), UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_CC) ||
-         code_point == kBrailleBlank;
+  return within(utf8proc_category(code_point), UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP) ||
+         code_point == 0x85 || code_point == kBrailleBlank;
 }
 
-// With the vowels and finals of decomposed Hangul, and the voicing of half-width kana.
+// With the vowels and finals of decomposed Hangul, the voicing of half-width kana, and the stroke that
+// stretches an Arabic letter.
 bool is_combining(int32_t code_point) {
   return within(utf8proc_category(code_point), UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME) ||
-         within(code_point, 0x1161, 0x11FF) || within(code_point, 0xFF9E, 0xFF9F);
+         within(code_point, 0x1161, 0x11FF) || within(code_point, 0xFF9E, 0xFF9F) || code_point == 0x0640;
 }
 
 bool is_regional_indicator(int32_t code_point) { return within(code_point, 0x1F1E6, 0x1F1FF); }
@@ -38,10 +39,11 @@ bool is_regional_indicator(int32_t code_point) { return within(code_point, 0x1F1
 Kind kind_of(int32_t code_point) {
   if (within(code_point | 0x20, 'a', 'z')) return Kind::letter;
   const utf8proc_category_t category = utf8proc_category(code_point);
-  if (category == UTF8PROC_CATEGORY_ND) return Kind::digit;
+  if (category == UTF8PROC_CATEGORY_ND || category == UTF8PROC_CATEGORY_NO) return Kind::digit;
   if (is_punctuation(code_point)) return Kind::punctuation;
   if (is_picture(code_point)) return Kind::picture;
-  return category == UTF8PROC_CATEGORY_SM || category == UTF8PROC_CATEGORY_SC ? Kind::symbol : Kind::letter;
+  return category == UTF8PROC_CATEGORY_SM || category == UTF8PROC_CATEGORY_SC ? Kind::punctuation
+                                                                              : Kind::letter;
 }
 
 Script script_of(int32_t letter) {
@@ -54,18 +56,12 @@ Script script_of(int32_t letter) {
   return han ? Script::han : Script::spaced;
 }
 
-// As in "1 000", where the space is one that no line may break at.
-bool groups_digits(int32_t space, std::string_view after) {
-  if (space != 0xA0 && space != 0x2007 && space != 0x2009 && space != 0x202F) return false;
-  const std::string_view start = after.substr(0, 4);
-  return std::min(start.find_first_not_of("0123456789"), start.size()) == 3;
-}
-
 }  // namespace
 
 Run RunReader::next() {
   run_.clear();
   bool thin_gap = false;
+  bool wraps = false;
   while (!rest_.empty() && run_.size() < kLongestRun) {
     const char* first = rest_.data();
     int32_t code_point = static_cast<unsigned char>(*first);
@@ -75,9 +71,10 @@ Run RunReader::next() {
       fail("expected UTF-8 text, but character {} is not", position_ + 1);
     }
     ++position_;
-    const bool in_number = !run_.empty() && run_.back().kind == Kind::digit;
-    if (code_point == kZeroWidthSpace || (in_number && groups_digits(code_point, rest_))) {
+    if (is_thin_gap(code_point)) {
       thin_gap = true;
+    } else if (wraps_a_word(code_point)) {
+      wraps = true;
     } else if (is_space(code_point)) {
       note_space(code_point);
       previous_ = code_point;
@@ -95,11 +92,35 @@ Run RunReader::next() {
                       code,
                       kind,
                       kind == Kind::letter ? script_of(code) : Script::spaced,
-                      std::exchange(thin_gap, false)});
+                      std::exchange(thin_gap, false),
+                      std::exchange(wraps, false)});
     }
     previous_ = code_point;
   }
   return run_;
+}
+
+// The unbreakable spaces are those of "1 000" and "- 18".
+bool RunReader::is_thin_gap(int32_t code_point) const {
+  if (code_point >= ' ' && code_point < 0x7F) return false;
+  if (code_point == kZeroWidthSpace) return true;
+  if (utf8proc_category(code_point) == UTF8PROC_CATEGORY_CC) return !is_space(code_point);
+  if (run_.empty() ||
+      (code_point != 0xA0 && code_point != 0x2007 && code_point != 0x2009 && code_point != 0x202F))
+    return false;
+  const std::string_view start = rest_.substr(0, 4);
+  const size_t digits = std::min(start.find_first_not_of("0123456789"), start.size());
+  return run_.back().kind == Kind::digit ? digits == 3
+                                         : digits > 0 && run_.back().code == '-' &&
+                                               (run_.size() == 1 || !run_[run_.size() - 2].is_alphanumeric());
+}
+
+bool RunReader::wraps_a_word(int32_t code_point) const {
+  if ((code_point != '\n' && code_point != '\r') || run_.empty() || !run_.back().is_unspaced()) return false;
+  std::string_view after = rest_.substr(code_point == '\r' && rest_.starts_with('\n') ? 1 : 0);
+  const int32_t next = after.empty() ? -1 : io::take_code_point(after);
+  return next > 0 && kind_of(next) == Kind::letter && script_of(next) == run_.back().script &&
+         !is_combining(next);
 }
 
 void RunReader::note_space(int32_t code_point) {

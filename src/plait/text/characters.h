@@ -11,7 +11,8 @@ namespace plait::text {
 // What stands before a character. A paragraph starts after a blank line.
 enum class Gap : uint8_t { none, space, line, paragraph };
 
-enum class Kind : uint8_t { letter, digit, punctuation, picture, symbol };
+// The signs of mathematics and of currencies count as punctuation.
+enum class Kind : uint8_t { letter, digit, punctuation, picture };
 
 // By how words are set apart. `han` also holds kana, and `thai` the scripts of its neighbours.
 enum class Script : uint8_t { spaced, han, thai, hangul };
@@ -24,10 +25,13 @@ struct Character {
   int32_t code = 0;  // its first code point, as `plain_code_point` gives it
   Kind kind = Kind::letter;
   Script script = Script::spaced;
-  bool after_thin_gap = false;  // a zero-width space, or the unbreakable one inside a number
+  bool after_thin_gap =
+      false;                // a zero-width space, a control character, or an unbreakable space in a number
+  bool after_wrap = false;  // a line break in a script without spaces, which may fall inside a word
 
   bool is_alphanumeric() const { return kind == Kind::letter || kind == Kind::digit; }
-  bool is_mark() const { return kind == Kind::punctuation || kind == Kind::picture; }
+  bool is_mark() const { return !is_alphanumeric(); }
+  bool is_unspaced() const { return script == Script::han || script == Script::thai; }
 };
 
 // Characters with no white space between them.
@@ -49,6 +53,8 @@ class RunReader {
 
  private:
   void note_space(int32_t code_point);
+  bool is_thin_gap(int32_t code_point) const;
+  bool wraps_a_word(int32_t code_point) const;
   bool continues_character(int32_t code_point) const;
 
   std::string_view rest_;

@@ -10,15 +10,12 @@ namespace plait::text {
 namespace {
 
 constexpr std::u32string_view kMarksInNumbers = U".,:/-–'_·٫٬";
-constexpr std::u32string_view kMarksInWords = U"-.:/'&@";
-constexpr std::u32string_view kSigns = U"-+–‒±";
+constexpr std::u32string_view kMarksInWords = U"-.:/'&@$";
+constexpr std::u32string_view kSigns = U"-+–—‒±";
+constexpr std::u32string_view kBounds = U"<>~≈≤≥";
 
 bool is_one_of(int32_t code_point, std::u32string_view set) {
   return set.find(static_cast<char32_t>(code_point)) != std::u32string_view::npos;
-}
-
-bool is_unspaced(const Character& character) {
-  return character.script == Script::han || character.script == Script::thai;
 }
 
 std::string pattern_of(std::string before, int32_t mark, std::string_view after) {
@@ -28,8 +25,8 @@ std::string pattern_of(std::string before, int32_t mark, std::string_view after)
 
 Junction between_alphanumerics(const Character& left, const Character& right) {
   const auto named = [](Joint joint, std::string_view name) { return Junction{joint, std::string(name)}; };
-  if (is_unspaced(left) || is_unspaced(right)) {
-    if (left.script != right.script) return {};
+  if (left.is_unspaced() || right.is_unspaced()) {
+    if (left.script != right.script || right.after_wrap) return {};
     return left.script == Script::han ? named(Joint::open, pattern::kHan)
                                       : named(Joint::gathering, pattern::kThai);
   }
@@ -61,6 +58,8 @@ class Binder {
       } else if (is_word(place - 1) && is_word(place + 1)) {
         if (is_one_of(mark, kMarksInWords) && !is_stop_without_a_space(place))
           bind(place, place + 1, Joint::hinge, pattern_of("a", mark, "a"));
+      } else if ((mark == '+' || mark == '#') && is_word(place - 1)) {
+        place = bind_pluses(place);
       } else if (mark == '@' || mark == '#') {
         if (!is_word(place - 1)) place = bind_handle(place);
       } else if (run_[place].kind == Kind::picture) {
@@ -102,7 +101,7 @@ class Binder {
   int32_t code(int64_t place) const { return holds(place) ? run_[place].code : 0; }
   bool is_digit(int64_t place) const { return holds(place) && run_[place].kind == Kind::digit; }
   bool is_word(int64_t place) const {
-    return holds(place) && run_[place].is_alphanumeric() && !is_unspaced(run_[place]);
+    return holds(place) && run_[place].is_alphanumeric() && !run_[place].is_unspaced();
   }
   bool is_ascii_word(int64_t place) const { return is_word(place) && code(place) < 0x80; }
   static bool is_flag(int32_t picture) { return picture >= 0x1F1E6 && picture <= 0x1F1FF; }
@@ -124,11 +123,19 @@ class Binder {
            is_upper_case(code(place + 1)) && is_lower_case(code(place + 2));
   }
 
-  // These three give the last place that they dealt with.
+  // These give the last place that they dealt with.
   int64_t bind_underscores(int64_t first) {
     int64_t last = first;
     while (code(last + 1) == '_') ++last;
     if (is_word(first - 1) && is_word(last + 1)) bind(first, last + 1, Joint::fixed, "a_a");
+    return last;
+  }
+
+  // As in "C++", "C#" and "18+".
+  int64_t bind_pluses(int64_t first) {
+    int64_t last = first;
+    while (code(last + 1) == code(first)) ++last;
+    if (!is_word(last + 1)) bind(first, last, Joint::fixed, pattern_of("a", code(first), ""));
     return last;
   }
 
@@ -143,17 +150,18 @@ class Binder {
     return last;
   }
 
-  // As in "-18", ".50", "-.5" and "-$5".
+  // As in "-18", ".50", "-.5", "-$5" and "<5".
   int64_t bind_sign_and_point(int64_t first) {
     int64_t point = first;
-    if (is_one_of(code(first), kSigns)) {
+    // After a dash or an equals sign it is the head of an arrow.
+    const bool is_bound = is_one_of(code(first), kBounds) && !is_one_of(code(first - 1), U"-=");
+    if (is_bound || is_one_of(code(first), kSigns)) {
       point += utf8proc_category(code(first + 1)) == UTF8PROC_CATEGORY_SC ? 2 : 1;
     }
-    const bool has_point =
-        is_one_of(code(point), U".,٫") && !(holds(first - 1) && is_unspaced(run_[first - 1]));
+    const bool has_point = is_one_of(code(point), first > 0 && run_[first - 1].is_unspaced() ? U"." : U".,٫");
     const int64_t digit = has_point ? point + 1 : point;
     if (digit == first || !is_digit(digit)) return first;
-    bind(first + 1, point, Joint::fixed, std::string(pattern::kSign));
+    bind(first + 1, point, Joint::fixed, std::string(is_bound ? pattern::kBound : pattern::kSign));
     if (has_point) bind(digit, digit, Joint::fixed, ".0");
     return digit;
   }
@@ -162,7 +170,7 @@ class Binder {
   bool may_open_a_number(int64_t place) const {
     if (place == 0) return true;
     const Character& before = run_[place - 1];
-    if (is_unspaced(before)) return !is_digit(place - 2);
+    if (before.is_unspaced()) return !is_digit(place - 2);
     return !before.is_alphanumeric() && before.code != code(place) && !is_one_of(before.code, U".%°)]}");
   }
 
@@ -189,7 +197,7 @@ void find_junctions(Run run, std::vector<Junction>& junctions) {
 
 Letters letters_around(Run run, size_t place) {
   const auto is_letter = [&](size_t each) {
-    return run[each].kind == Kind::letter && !is_unspaced(run[each]);
+    return run[each].kind == Kind::letter && !run[each].is_unspaced();
   };
   Letters letters{place, place};
   while (letters.first > 0 && is_letter(letters.first - 1)) --letters.first;

@@ -33,6 +33,7 @@ inline constexpr std::string_view kLetterDigit = "a0";
 inline constexpr std::string_view kDigits = "00";
 inline constexpr std::string_view kCamelCase = "aA";
 inline constexpr std::string_view kSign = "-0";
+inline constexpr std::string_view kBound = "<0";
 inline constexpr std::string_view kThinGap = "thin space";
 inline constexpr std::string_view kEmoji = "repeated emoji";
 inline constexpr std::string_view kHan = "Han";

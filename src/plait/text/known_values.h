@@ -14,6 +14,8 @@ namespace plait::text {
 struct ValueList {
   std::vector<std::string> labels;
   std::vector<std::string> values;
+
+  friend bool operator==(const ValueList&, const ValueList&) = default;
 };
 
 // Finds listed values in sentences, whatever their case and punctuation.

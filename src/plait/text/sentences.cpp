@@ -14,6 +14,11 @@ constexpr std::string_view kAbbreviations =
     " mr mrs ms dr prof sr jr st ste mt ft gen gov sen rep rev col capt lt sgt hon pres messrs vs cf approx"
     " dept ave blvd rd inc ltd co corp bros vol fig jan feb apr aug sep sept oct nov dec hr fr nr bzw ca str"
     " mme mlle sra srta dra av dott sig dhr mevr ul ул им проф ";
+// After an abbreviation, these begin a sentence and do not go on with a name.
+constexpr std::string_view kOpeners =
+    " The This That It He She We They You There What When Where Which How Why Is Are Do Does Can Could Would "
+    "If"
+    " But And Also Then Please Thanks Thank ";
 // So many tokens make a stop before a lower-case word likelier than an abbreviation that is not listed.
 constexpr size_t kLongSentence = 6;
 constexpr size_t kFewestLinesToCompare = 3;
@@ -44,6 +49,7 @@ bool closes(const Token& token) {
   const int32_t first = first_code_point(token.text);
   const utf8proc_category_t category = utf8proc_category(first);
   if (category == UTF8PROC_CATEGORY_PE || is_picture(first)) return true;
+  if (!is_punctuation(first)) return false;
   return token.gap == Gap::none && category != UTF8PROC_CATEGORY_PS && category != UTF8PROC_CATEGORY_PD &&
          first != ',' && first != U'“';
 }
@@ -61,7 +67,8 @@ bool ends_sentence(std::span<const Token> tokens, size_t first, size_t stop, siz
   if (after.gap == Gap::none || opening == ',' || opening == ';') return false;
   const bool is_lone_dot = plain(tokens[stop].text) == "." && next == stop + 1;
   const std::string_view word = tokens[stop - 1].text;
-  if (is_lone_dot && is_abbreviation(word)) return false;
+  if (is_lone_dot && is_abbreviation(word))
+    return kOpeners.find(' ' + plain(after.text) + ' ') != std::string_view::npos;
   // As in "No. 5", "am 3. März" and "1. Call".
   if (is_lone_dot && ((fold(word) == "no" && is_short_number(after.text.substr(0, 1))) ||
                       (is_short_number(word) && (after.gap == Gap::space || stop == first + 1)))) {

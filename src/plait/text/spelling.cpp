@@ -51,7 +51,7 @@ std::string respell(std::string_view word, const Change& change) {
   CodePoints room;
   for (std::string_view rest = word; !rest.empty();) {
     const int32_t code_point = plain_code_point(io::take_code_point(rest));
-    if (code_point < 0 || is_invisible(code_point) || code_point == kKeycap || code_point == kTatweel ||
+    if (code_point < ' ' || is_invisible(code_point) || code_point == kKeycap || code_point == kTatweel ||
         varies_emoji(previous, code_point)) {
       continue;
     }

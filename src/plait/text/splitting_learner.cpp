@@ -36,7 +36,8 @@ bool is_lower_case_ascii(std::string_view word) {
 
 bool is_lone_mark(std::string_view token) {
   const int32_t first = plain_code_point(io::take_code_point(token));
-  return token.empty() && (is_punctuation(first) || first == '+');
+  return token.empty() &&
+         (is_punctuation(first) || first == '+' || first == '<' || first == '>' || first == '~');
 }
 
 std::string_view first_character(std::string_view token) {
@@ -51,20 +52,30 @@ std::string_view last_character(std::string_view token) {
   return token.substr(start);
 }
 
+bool is_short_hangul(std::string_view token) {
+  if (is_ascii(token)) return false;
+  RunReader reader(token);
+  const Run run = reader.next();
+  return !run.empty() && run.size() <= 2 && run[0].script == Script::hangul &&
+         run.back().script == Script::hangul;
+}
+
 bool has_case(int32_t letter) { return is_upper_case(letter) || is_lower_case(letter); }
 
 }  // namespace
 
 void SplittingLearner::Slips::add(const Slips& more) {
-  if (more.count > 0 && (count == 0 || more.first_line < first_line)) {
-    first_line = more.first_line;
+  if (more.count > 0 && (count == 0 || more.first_text < first_text)) {
+    first_text = more.first_text;
+    first_place = more.first_place;
     example = more.example;
   }
   count += more.count;
 }
 
 void SplittingLearner::observe_text(std::string_view text, std::span<const data::Mention> entities,
-                                    int64_t line) {
+                                    std::string_view file, int64_t line) {
+  ++texts_;
   std::vector<std::pair<int64_t, bool>> boundaries;
   for (const data::Mention& entity : entities)
     boundaries.insert(boundaries.end(), {{entity.start, true}, {entity.end, false}});
@@ -82,12 +93,13 @@ void SplittingLearner::observe_text(std::string_view text, std::span<const data:
       const auto after = starts ? std::ranges::upper_bound(run, position, {}, &Character::end)
                                 : std::ranges::lower_bound(run, position, {}, &Character::start);
       if (after != run.begin() && after != run.end())
-        observe_boundary(run, after - run.begin(), starts, line);
+        observe_boundary(run, after - run.begin(), starts, file, line);
     }
   }
 }
 
-void SplittingLearner::observe_boundary(Run run, size_t place, bool starts, int64_t line) {
+void SplittingLearner::observe_boundary(Run run, size_t place, bool starts, std::string_view file,
+                                        int64_t line) {
   if (junctions_.empty()) find_junctions(run, junctions_);
   const Junction& junction = junctions_[place];
   if (junction.in_address) needed_.add(std::string(pattern::kAddress), Cut::always);
@@ -110,7 +122,8 @@ void SplittingLearner::observe_boundary(Run run, size_t place, bool starts, int6
   ++inner_boundaries_;
   InnerCut& cut = inner_cuts_[name];
   if (cut.words.size() < kWordsThatShowAHabit) cut.words.insert(fold(std::string(before).append(after)));
-  cut.slips.add({1, line, formatted("{}{}{}", before, starts ? '[' : ']', after)});
+  cut.slips.add(
+      {1, texts_, formatted("{}:{}", file, line), formatted("{}{}{}", before, starts ? '[' : ']', after)});
 }
 
 void SplittingLearner::observe_tokens(std::span<const std::string_view> tokens,
@@ -126,6 +139,8 @@ void SplittingLearner::observe_tokens(std::span<const std::string_view> tokens,
     const bool opens_span =
         span_of[place] >= 0 && !at_edge && (place == 0 || span_of[place - 1] != span_of[place]);
     observe_pair(tokens[place], tokens[place + 1], at_edge, opens_span);
+    if (at_edge && span_of[place + 1] < 0 && is_short_hangul(tokens[place + 1]))
+      endings_.emplace(tokens[place + 1]);
     if (place == 0 || !is_lone_mark(tokens[place])) continue;
     // A stop, a comma or a colon between two tokens mostly had a space after it.
     const bool amid_spans = span_of[place - 1] >= 0 && span_of[place + 1] >= 0;
@@ -161,7 +176,7 @@ void SplittingLearner::observe_pair(std::string_view left, std::string_view righ
         inner.size() == 3) {
       ++evidence_[inner].clitics;
     }
-  } else if (name == pattern::kSign || name == ".0") {
+  } else if (name == pattern::kSign || name == pattern::kBound || name == ".0") {
     if (opens_span && is_lone_mark(left)) evidence_[name].apart += kWeightAtASpan;
   } else if (name != pattern::kDigits && name != pattern::kCamelCase) {
     ++evidence_[name].apart;
@@ -232,10 +247,13 @@ void SplittingLearner::add_rules_of_tokens(Splitting& splitting) const {
   // Some are words too, so one alone shows nothing.
   const auto add_affixes = [&](const auto& affixes, const auto& pattern_of) {
     auto seen = affixes | std::views::filter([&](const char* affix) { return words_.contains(affix); });
-    if (std::ranges::distance(seen) < 2) return;
+    if (std::ranges::distance(seen) < 2) return false;
     for (const char* affix : seen) splitting.add(pattern_of(affix), Cut::in_unknown_words);
+    return true;
   };
-  add_affixes(kParticles, suffix_pattern);
+  if (add_affixes(kParticles, suffix_pattern)) {
+    for (const std::string& ending : endings_) splitting.add(suffix_pattern(ending), Cut::in_unknown_words);
+  }
   add_affixes(kProclitics, prefix_pattern);
 }
 

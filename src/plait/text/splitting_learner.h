@@ -23,8 +23,9 @@ struct Stretch {
 // Finds the rules under which the boundaries of some training data can be reached in any text.
 class SplittingLearner {
  public:
-  // The entities lie within the text. `line` is where it stands.
-  void observe_text(std::string_view text, std::span<const data::Mention> entities, int64_t line);
+  // The entities lie within the text. `file` and `line` are where it stands.
+  void observe_text(std::string_view text, std::span<const data::Mention> entities, std::string_view file,
+                    int64_t line);
   void observe_tokens(std::span<const std::string_view> tokens, std::span<const Stretch> spans);
   // Of any sequence, whichever way it was split.
   void observe_sentences(std::span<const Token> tokens);
@@ -35,7 +36,8 @@ class SplittingLearner {
   // Entities that end amid the letters or digits of a word, which is often a slip in their offsets.
   struct Slips {
     int64_t count = 0;
-    int64_t first_line = 0;
+    int64_t first_text = 0;  // among those observed
+    std::string first_place;
     std::string example;
 
     void add(const Slips& more);
@@ -54,7 +56,7 @@ class SplittingLearner {
     int64_t clitics = 0;
   };
 
-  void observe_boundary(Run run, size_t place, bool starts, int64_t line);
+  void observe_boundary(Run run, size_t place, bool starts, std::string_view file, int64_t line);
   void observe_word(std::string_view word);
   void observe_pair(std::string_view left, std::string_view right, bool at_edge, bool opens_span);
   void observe_mark(std::string_view left, std::string_view mark, std::string_view right, int64_t weight);
@@ -66,12 +68,14 @@ class SplittingLearner {
   std::vector<Junction> junctions_;
   Splitting needed_;
   std::map<std::string, InnerCut> inner_cuts_;
+  int64_t texts_ = 0;
   int64_t entities_ = 0;
   int64_t inner_boundaries_ = 0;
   bool has_thai_text_ = false;
 
   std::map<std::string, Evidence, std::less<>> evidence_;
   std::set<std::string, std::less<>> words_;  // those that are more than plain letters
+  std::set<std::string> endings_;             // short Korean tokens that follow a span
 
   std::map<int64_t, int64_t> lengths_;
   int64_t sequences_ = 0;

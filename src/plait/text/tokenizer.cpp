@@ -1,6 +1,7 @@
 #include "plait/text/tokenizer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "plait/core/format.h"
 #include "plait/io/text.h"
@@ -12,6 +13,7 @@ namespace {
 // Of a known word that is put together from several atoms.
 constexpr size_t kMostAtoms = 16;
 constexpr size_t kMostBytes = 128;
+constexpr int kMostAffixesInARow = 3;
 
 void require_within_limit(const std::vector<Token>& tokens) {
   if (std::ssize(tokens) > Tokenizer::kMostTokens)
@@ -75,20 +77,34 @@ class RunSplitter {
   }
 
   void cut_affixes() {
-    const auto apply = [&](size_t place, const std::string& affix) {
-      const std::optional<Cut> rule = splitting_.find(affix);
-      if (rule && (!junctions_[place].in_address || splitting_.find(pattern::kAddress)))
-        loosen(place, rule == Cut::always ? Joint::cut : Joint::open);
-    };
     for (size_t place = 0; place < run_.size(); ++place) {
-      const auto [first, last] = letters_around(run_, place);
-      const auto longest = static_cast<size_t>(splitting_.longest_affix());
-      for (size_t length = 1; length <= longest && first + length < last; ++length) {
-        apply(first + length, prefix_pattern(text_of(run_.subspan(first, length))));
-        apply(last - length, suffix_pattern(text_of(run_.subspan(last - length, length))));
-      }
-      place = last;
+      const Letters word = letters_around(run_, place);
+      // Split tokens show each affix by itself, though a word may have several.
+      Letters stem = word;
+      for (int round = 0; round < kMostAffixesInARow; ++round)
+        stem = cut_affixes_of(stem, /*is_whole=*/round == 0);
+      place = word.last;
     }
+  }
+
+  // Gives what is left.
+  Letters cut_affixes_of(Letters word, bool is_whole) {
+    const auto cuts = [&](size_t place, const std::string& affix) {
+      const std::optional<Cut> rule = splitting_.find(affix);
+      if (!rule || (junctions_[place].in_address && !splitting_.find(pattern::kAddress))) return false;
+      if (rule != Cut::always) loosen(place, Joint::open);
+      if (rule == Cut::always && is_whole) loosen(place, Joint::cut);
+      return rule != Cut::always;
+    };
+    const auto [first, last] = word;
+    for (size_t length = 1; std::cmp_less_equal(length, splitting_.longest_affix()) && first + length < last;
+         ++length) {
+      if (cuts(first + length, prefix_pattern(text_of(run_.subspan(first, length)))))
+        word.first = first + length;
+      if (cuts(last - length, suffix_pattern(text_of(run_.subspan(last - length, length)))))
+        word.last = last - length;
+    }
+    return word.first == first && word.last == last ? Letters() : word;
   }
 
   bool starts_negation(size_t place) const {
@@ -184,7 +200,10 @@ std::vector<Token> Tokenizer::operator()(std::string_view text) const {
         const Run characters = splitter.characters(piece);
         const bool is_mark = splitter.is_mark(piece);
         tokens.push_back({text_of(characters), characters.front().start, characters.back().end,
-                          piece.first == 0 ? reader.gap() : Gap::none, is_mark, is_mark && !piece.known});
+                          piece.first == 0                ? reader.gap()
+                          : characters.front().after_wrap ? Gap::line
+                                                          : Gap::none,
+                          is_mark, is_mark && !piece.known});
       }
     }
     require_within_limit(tokens);

@@ -16,7 +16,7 @@ struct Token {
   int64_t start = 0;      // in code points
   int64_t end = 0;
   Gap gap = Gap::none;           // before it
-  bool is_mark = false;          // punctuation or an emoji, and nothing else
+  bool is_mark = false;          // punctuation, a sign or an emoji, and nothing else
   bool is_unknown_mark = false;  // and not in the vocabulary
 };
 

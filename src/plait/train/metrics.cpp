@@ -8,6 +8,33 @@
 
 namespace plait {
 
+Interval interval_of(double share, double trials) {
+  if (trials <= 0) return {};
+  constexpr double kSquare = 1.96 * 1.96;
+  const double middle = (share * trials + kSquare / 2) / (trials + kSquare);
+  const double reach = std::sqrt(kSquare * (share * (1 - share) * trials + kSquare / 4)) / (trials + kSquare);
+  return {std::clamp(middle - reach, 0.0, share), std::clamp(middle + reach, share, 1.0)};
+}
+
+// The spans of a sequence are not independent. The variance of a ratio tells how many trials they are worth.
+Interval f1_interval(std::span<const Matches> sequences, double distinct_share) {
+  Matches total;
+  double with_spans = 0;
+  for (const auto& [gold, predicted, correct] : sequences) {
+    total = {total.gold + gold, total.predicted + predicted, total.correct + correct};
+    with_spans += gold + predicted > 0 ? 1 : 0;
+  }
+  const double f1 = total.f1();
+  double variance = 0;
+  for (const auto& [gold, predicted, correct] : sequences) {
+    const double residue = static_cast<double>(2 * correct) - f1 * static_cast<double>(gold + predicted);
+    variance += std::pow(rate(residue, total.gold + total.predicted), 2);
+  }
+  const auto spans = static_cast<double>(std::max(total.gold, total.predicted));
+  return interval_of(
+      f1, distinct_share * (variance > 0 ? std::min(f1 * (1 - f1) / variance, spans) : with_spans));
+}
+
 TagScorer::TagScorer(TagScheme scheme) : scheme_(std::move(scheme)), matches_(scheme_.labels().size()) {}
 
 bool TagScorer::add(std::span<const int32_t> gold, std::span<const int32_t> predicted) {
@@ -20,11 +47,15 @@ bool TagScorer::add(std::span<const int32_t> gold, std::span<const int32_t> pred
   const std::vector<TokenSpan> gold_spans = scheme_.decode(gold);
   const std::vector<TokenSpan> predicted_spans = scheme_.decode(predicted);
   for (const TokenSpan& span : gold_spans) ++matches_[span.label].gold;
+  Matches& own = by_sequence_.emplace_back(Matches{std::ssize(gold_spans), std::ssize(predicted_spans)});
   auto candidate = gold_spans.begin();
   for (const TokenSpan& span : predicted_spans) {
     ++matches_[span.label].predicted;
     while (candidate != gold_spans.end() && candidate->first < span.first) ++candidate;
-    if (candidate != gold_spans.end() && *candidate == span) ++matches_[span.label].correct;
+    if (candidate != gold_spans.end() && *candidate == span) {
+      ++matches_[span.label].correct;
+      ++own.correct;
+    }
   }
   if (gold_spans == predicted_spans) return true;
   count_confusions(gold_spans, predicted_spans);

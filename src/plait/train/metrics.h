@@ -27,6 +27,17 @@ struct Matches {
   double f1() const { return rate(2 * correct, gold + predicted); }
 };
 
+// Holds the true value 95 times in 100.
+struct Interval {
+  double low = 0;
+  double high = 1;
+};
+
+// Wilson's, for a share of so many independent trials.
+Interval interval_of(double share, double trials);
+// For the F1 of sequences with these matches each. Only `distinct_share` of them count as independent.
+Interval f1_interval(std::span<const Matches> sequences, double distinct_share = 1);
+
 struct LabelMatches {
   std::string label;
   Matches matches;
@@ -59,6 +70,8 @@ class TagScorer {
   // Returns whether the whole sequence was right.
   bool add(std::span<const int32_t> gold, std::span<const int32_t> predicted);
   TagScores scores() const;
+  // Of each sequence so far.
+  const std::vector<Matches>& by_sequence() const { return by_sequence_; }
 
   const TagScheme& scheme() const { return scheme_; }
 
@@ -68,6 +81,7 @@ class TagScorer {
   TagScheme scheme_;
   std::map<std::pair<int32_t, int32_t>, int64_t> confusions_;
   std::vector<Matches> matches_;  // for each label
+  std::vector<Matches> by_sequence_;
   int64_t positions_ = 0;
   int64_t wrong_ = 0;
 };

@@ -29,6 +29,7 @@ Collector::Collector(const TextReading& reading, size_t further_fields, std::opt
 void Collector::add(const data::LabelledSentence& sentence, std::span<const std::vector<std::string>> further,
                     const std::string& file, int64_t line) {
   const bool has_tags = sentence.tags || sentence.entities;
+  file_ = in_memory_ ? &corpus_.name : &file;
   try {
     if (sentence.tags || (!sentence.entities && !sentence.tokens.empty())) {
       add_tokens(sentence, further);
@@ -148,6 +149,7 @@ void Collector::close_sequence(const std::optional<std::string>& intent, int64_t
   if (intent && io::trimmed(*intent).empty()) fail("expected an intent, got empty text");
   if (intent) add_name(kIntents, io::trimmed(*intent));
   corpus_.lines.push_back(line);
+  corpus_.set_file(*file_);
   for (size_t field = 0; field < corpus_.fields.size(); ++field) {
     data::Sequences& sequences = corpus_.fields[field].sequences;
     sequences.ids.resize(field == kIntents ? corpus_.lines.size() : words.ids.size(), data::kNoId);

@@ -56,6 +56,7 @@ class Collector {
   const TextReading& reading_;
   bool in_memory_;
   data::Corpus corpus_;
+  const std::string* file_ = nullptr;  // of the sentence in hand
   int64_t sentences_ = 0;
   Tally without_labels_, without_tags_, without_intent_, with_gaps_;
 };

@@ -9,6 +9,7 @@
 #include "plait/io/text.h"
 #include "plait/ops/elementwise.h"
 #include "plait/tasks/inference/engine.h"
+#include "plait/tasks/model/intent_scores.h"
 
 namespace plait {
 namespace {
@@ -144,6 +145,18 @@ Dataset encode(const Model& model, data::Corpus corpus) {
   return dataset;
 }
 
+Dataset encode_for_scoring(const Model& model, data::Corpus corpus) {
+  split_again(model.recipe, corpus, model.tokenizer);
+  return encode(model, std::move(corpus));
+}
+
+data::Corpus decode(const Dataset& dataset) {
+  data::Corpus corpus = dataset.corpus;
+  auto& [vocabulary, sequences] = corpus.fields[kWordsField];
+  for (int32_t& id : sequences.ids) id = vocabulary.add(dataset.forms.spelling(id));
+  return corpus;
+}
+
 Guesses guess(const Model& model, const Batch& batch, const Examples& examples, nn::Context& context) {
   return weigh(model, model.network(batch, context), examples, context);
 }
@@ -155,10 +168,11 @@ void guess_all(const Model& model, const Dataset& dataset,
   for (data::Minibatch minibatch; minibatches.next(minibatch);) {
     nn::Context context;
     const Examples examples = dataset.pick(minibatch.sequences);
-    const std::vector<Ragged> scores =
+    std::vector<Ragged> scores =
         engine != nullptr
             ? engine->scores(dataset.forms, examples[kWordsField], inference::MarkerScores::wanted)
             : model.network(dataset.batch(minibatch.sequences, examples), context);
+    mix_in_ngrams(model, dataset.forms, examples[kWordsField], scores);
     use(minibatch.sequences, weigh(model, scores, examples, context));
   }
 }

@@ -40,6 +40,10 @@ std::vector<int32_t> add_labels(data::Vocabulary& known, const data::Vocabulary&
 
 // `model` must outlive the dataset.
 Dataset encode(const Model& model, data::Corpus corpus);
+// The same with its raw texts split as `predict` splits them.
+Dataset encode_for_scoring(const Model& model, data::Corpus corpus);
+// The corpus with its words by name again, markers included.
+data::Corpus decode(const Dataset& dataset);
 
 // What the model makes of some examples.
 struct Guesses {

@@ -202,7 +202,7 @@ void ShardReader::collect_from_file(int64_t tokens) {
   if (!reader_) {
     corpus::RecipeColumns named;
     const fs::path& path = shard_.path();
-    if (corpus::format_of(path, shard_.reading) == "conllu") {
+    if ((bookmark_.format.empty() ? corpus::format_of(path, shard_.reading) : bookmark_.format) == "conllu") {
       named.conllu = columns_of(recipe_, &FieldRecipe::conllu_column, places_);
     } else {
       named.columns = columns_of(recipe_, &FieldRecipe::column, places_);

@@ -33,12 +33,13 @@ data::Corpus join_shards(const Recipe& recipe, std::span<const int64_t> widths, 
   const bool holds_names = !source.holds_ids();
   for (const CorpusSource& shard : source.shards()) {
     data::Corpus part = read_shard(recipe, widths, shard, text);
-    for (size_t index = 0; holds_names && index < all.fields.size(); ++index)
-      part.fields[index].translate(
-          [&](std::string_view name) { return all.fields[index].vocabulary.add(name); });
-    for (int64_t sequence = 0; sequence < part.size(); ++sequence) all.append_ids(part, sequence);
     std::ranges::move(part.notes, std::back_inserter(all.notes));
     std::ranges::move(part.warnings, std::back_inserter(all.warnings));
+    if (holds_names) {
+      all.append(std::move(part));
+    } else {
+      for (int64_t sequence = 0; sequence < part.size(); ++sequence) all.append_ids(part, sequence);
+    }
   }
   return all;
 }

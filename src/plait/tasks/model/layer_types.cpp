@@ -292,7 +292,7 @@ const std::vector<LayerType>& layer_types() {
       {"last", pools, {}, parse_pool<nn::Last, frozen::Pool::last>},
       {"max_pool", pools, {}, parse_pool<nn::MaxPool, frozen::Pool::max>},
       {"mean_pool", pools, {}, parse_pool<nn::MeanPool, frozen::Pool::mean>},
-      {"softmax", predicts, {"target", "loss_weight", "optional", "smoothing"}, parse_softmax},
+      {"softmax", predicts, {"target", "loss_weight", "optional", "smoothing", "ngrams"}, parse_softmax},
       {"crf", chains, {"target", "loss_weight", "optional"}, parse_crf},
   };
   return types;

@@ -101,6 +101,7 @@ void take_vectors(NamedTensors& state, Vocabularies& vocabularies) {
 NamedTensors state_of(const Model& model) {
   NamedTensors state = model.network.state();
   if (model.vocabularies.vectors) state.push_back({kVectorsName, model.vocabularies.vectors});
+  if (model.ngrams) model.ngrams->add_to(state);
   for (NamedTensor& leaf : state) leaf.value = to_device(leaf.value, Device::cpu);
   return state;
 }
@@ -108,6 +109,8 @@ NamedTensors state_of(const Model& model) {
 std::shared_ptr<Model> with_state(Recipe recipe, Vocabularies vocabularies, NamedTensors state) {
   take_vectors(state, vocabularies);
   auto model = std::make_shared<Model>(std::move(recipe), std::move(vocabularies));
+  if (const std::optional<size_t> head = model->recipe.head_with_ngrams())
+    model->ngrams = NgramPath::take(state, model->labels(*head).size());
   model->network.restore(state);
   return model;
 }
@@ -133,6 +136,10 @@ Model::Model(Recipe its_recipe, Vocabularies its_vocabularies)
   }
 }
 
+int64_t parameter_count(const Model& model) {
+  return element_count(model.network.parameters()) + (model.ngrams ? model.ngrams->table().size() : 0);
+}
+
 Value features_of(const Vocabularies& vocabularies) {
   Value::List lists;
   for (const auto& [labels, values] : vocabularies.value_lists) {
@@ -151,6 +158,7 @@ std::shared_ptr<Model> quantized(const Model& model) {
   const std::shared_ptr<Model> copy =
       with_state(model.recipe, model.vocabularies, dequantize(quantize(state_of(model)).tensors));
   copy->temperatures = model.temperatures;
+  copy->mix = model.mix;
   copy->quantized = true;
   return copy;
 }
@@ -167,11 +175,17 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
   const QuantizedState state = model.quantized ? quantize(state_of(model)) : QuantizedState{state_of(model)};
 
   std::vector<io::ModelPart> parts;
-  parts.push_back(json_part(kConfigPart, Value::Table{{"task", kTask},
-                                                      {"has_ctf_ids", model.vocabularies.has_ctf_ids},
-                                                      {"int8", model.quantized},
-                                                      {"temperatures", temperatures},
-                                                      {"recipe", model.recipe.document}}));
+  Value config = Value::Table{{"task", kTask},
+                              {"has_ctf_ids", model.vocabularies.has_ctf_ids},
+                              {"int8", model.quantized},
+                              {"temperatures", temperatures},
+                              {"recipe", model.recipe.document}};
+  if (model.ngrams)
+    config.set("mix",
+               Value::Table{
+                   {"layers", model.mix.layers}, {"ngrams", model.mix.ngrams}, {"excess", model.mix.excess}});
+  if (!model.run.empty()) config.set("run", model.run);
+  parts.push_back(json_part(kConfigPart, config));
   parts.push_back(json_part(kVocabulariesPart, fields));
   parts.push_back({kWeightsPart, io::to_safetensors(state.tensors, state.integral)});
   parts.push_back(json_part(kFeaturesPart, features_of(model.vocabularies)));
@@ -187,7 +201,7 @@ std::shared_ptr<Model> load_model(const std::filesystem::path& folder) {
   Value document = io::parse_json(parts[0].bytes, parts[0].file);
   io::Settings config(document, parts[0].file, "the configuration");
   config.choice("task", {kTask});
-  config.allow({"task", "has_ctf_ids", "int8", "temperatures", "recipe"});
+  config.allow({"task", "has_ctf_ids", "int8", "temperatures", "mix", "run", "recipe"});
   config.table("recipe");
   Recipe recipe = parse_recipe(*document.find("recipe"), parts[0].file);
   Vocabularies vocabularies{parse_fields(parts[1], recipe), config.flag("has_ctf_ids", false)};
@@ -206,6 +220,10 @@ std::shared_ptr<Model> load_model(const std::filesystem::path& folder) {
   for (size_t head = 0; head < model->temperatures.size(); ++head) {
     model->temperatures[head] = temperatures.number(model->target(head).name, kPositive, 1);
   }
+  io::Settings mix = config.table("mix");
+  model->mix = {mix.number("layers", kPositive, Mix().layers), mix.number("ngrams", kPositive, Mix().ngrams),
+                mix.number("excess", kPositive, Mix().excess)};
+  if (config.has("run")) model->run = config.text("run");
   return model;
 }
 

@@ -6,6 +6,7 @@
 
 #include "plait/io/model_folder.h"
 #include "plait/tasks/model/network.h"
+#include "plait/tasks/model/ngram_path.h"
 #include "plait/tasks/model/recipe.h"
 #include "plait/text/known_values.h"
 #include "plait/text/lexicon.h"
@@ -29,8 +30,11 @@ struct Model {
   const text::Tokenizer tokenizer;
   const text::KnownValues known_values;
   Network network;
+  std::shared_ptr<const NgramPath> ngrams;  // if the recipe asks for them, once the layers are trained
+  Mix mix;
   std::vector<double> temperatures;  // for each head
   bool quantized = false;            // its weights are whole numbers times scales, and it is stored so
+  std::string run;                   // names the run that gave just these weights, if one did
 };
 
 inline frozen::Graph freeze(const Model& model) {
@@ -39,6 +43,9 @@ inline frozen::Graph freeze(const Model& model) {
 
 // A copy on the CPU, with its weights rounded to int8.
 std::shared_ptr<Model> quantized(const Model& model);
+
+// Those of the layers, and of the n-grams.
+int64_t parameter_count(const Model& model);
 
 // All of the vocabularies but the fields and the vectors.
 io::Value features_of(const Vocabularies& vocabularies);

@@ -172,10 +172,14 @@ class LayerParser {
       settings.reject("target",
                       formatted("{} is already the input or another head's target", in_quotes(target)));
     }
+    const bool has_ngrams = settings.has("ngrams") && settings.flag("ngrams", false);
+    if (has_ngrams && (layer.per == Per::token || recipe_.first_target(Per::sequence)))
+      settings.reject("ngrams", "'ngrams' is for the first head that labels whole sequences");
     recipe_.heads.push_back({.layer = names_.size(),
                              .field = recipe_.fields.size(),
                              .loss_weight = settings.number("loss_weight", kPositive, 1),
-                             .optional = settings.flag("optional", false)});
+                             .optional = settings.flag("optional", false),
+                             .has_ngrams = has_ngrams});
     recipe_.fields.push_back({.name = target, .where = layer.where, .per = layer.per});
   }
 
@@ -271,6 +275,11 @@ bool Recipe::reads(Feature feature) const {
 bool Recipe::reads_words() const {
   return std::ranges::any_of(layers,
                              [](const LayerRecipe& layer) { return layer.type->role == LayerRole::embeds; });
+}
+
+std::optional<size_t> Recipe::head_with_ngrams() const {
+  const auto head = std::ranges::find(heads, true, &HeadRecipe::has_ngrams);
+  return head == heads.end() ? std::nullopt : std::optional<size_t>(head - heads.begin());
 }
 
 std::optional<size_t> Recipe::first_target(Per per) const {

@@ -55,6 +55,7 @@ struct HeadRecipe {
   size_t field = 0;
   double loss_weight = 1;
   bool optional = false;
+  bool has_ngrams = false;
 };
 
 // A checked description of a model, its data and its training. docs/recipes.md gives the keys.
@@ -74,6 +75,7 @@ struct Recipe {
   bool is_chained(const HeadRecipe& head) const { return layers[head.layer].type->role == LayerRole::chains; }
   // Whether the head needs its span tags in legal order, with each span's start marked.
   bool rewrites_tags(const HeadRecipe& head) const { return is_chained(head) || training.augment.swap > 0; }
+  std::optional<size_t> head_with_ngrams() const;
   // The field of the first head of that kind.
   std::optional<size_t> first_target(Per per) const;
 };

@@ -16,7 +16,8 @@ constexpr io::NumberRange kNotNegative = {.least = 0};
 
 void parse_budget(Settings settings, TrainingRecipe& training) {
   settings.allow({"seed", "minibatch", "epochs", "epoch_tokens", "min_steps", "max_epochs", "min_epoch_steps",
-                  "hold_out", "keep", "calibrate"});
+                  "min_tag_steps", "max_intent_epochs", "hold_out", "min_held_out", "folds", "keep",
+                  "calibrate"});
   training.seed = settings.integer("seed", {0}, training.seed);
   training.minibatch = settings.integer("minibatch", {1, kMaxCount}, training.minibatch);
   training.epochs = settings.integer("epochs", {1, kMaxCount}, training.epochs);
@@ -24,6 +25,11 @@ void parse_budget(Settings settings, TrainingRecipe& training) {
   training.min_steps = settings.integer("min_steps", {0, kMaxCount}, 0);
   training.max_epochs = settings.integer("max_epochs", {0, kMaxCount}, 0);
   training.min_epoch_steps = settings.integer("min_epoch_steps", {0, kMaxCount}, 0);
+  training.min_tag_steps = settings.integer("min_tag_steps", {0, kMaxCount}, 0);
+  training.max_intent_epochs = settings.integer("max_intent_epochs", {0, kMaxCount}, 0);
+  training.min_held_out = settings.integer("min_held_out", {0, kMaxCount}, 0);
+  training.folds = settings.integer("folds", {0, TrainingRecipe::kMostFolds}, 0);
+  if (training.folds == 1) settings.reject("folds", "'folds' must be at least 2, or 0 for none");
   training.hold_out = settings.number("hold_out", {.least = 0, .most = 0.5}, 0);
   training.keeps_best = settings.choice("keep", {"last", "best"}, "last") == 1;
   training.calibrates = settings.flag("calibrate", false);

@@ -27,6 +27,8 @@ struct Plan {
 };
 
 struct TrainingRecipe {
+  static constexpr int64_t kMostFolds = 100;
+
   int64_t seed = 1;
   int64_t minibatch = 200;
   int64_t epochs = 10;
@@ -34,7 +36,11 @@ struct TrainingRecipe {
   int64_t min_steps = 0;
   int64_t max_epochs = 0;
   int64_t min_epoch_steps = 0;
+  int64_t min_tag_steps = 0;
+  int64_t max_intent_epochs = 0;
   double hold_out = 0;
+  int64_t min_held_out = 0;
+  int64_t folds = 0;
   bool keeps_best = false;
   bool calibrates = false;
   AugmentRecipe augment;

@@ -82,12 +82,37 @@ Name tagged_tokens(OnnxGraph& graph, const PaddedAxis& tokens, const text::Lexic
                 graph("Less", {tokens.positions, graph("Sub", {tokens.lengths, count(lexicon.end())})})});
 }
 
+// Padding has the id -1, which reads the last row and gets the value 0.
+Name mixed_with_ngrams(OnnxGraph& graph, const Model& model, const Name& scores) {
+  const Tensor& table = model.ngrams->table();
+  const Name ids = graph.input("ngrams", DType::int64, {"batch", "ngram_count"});
+  const Name given = graph.input("ngram_values", DType::float32, {"batch", "ngram_count"});
+  const Name values =
+      graph("Where", {graph("Less", {ids, graph.scalar<int64_t>(0)}), graph.scalar(0.0F), given});
+  const Name rows = graph("Gather", {graph.constant(table), ids});
+  const Name sums = graph(
+      "Squeeze",
+      {graph("MatMul", {graph("Unsqueeze", {values, graph.integers({1})}), rows}), graph.integers({1})});
+  const auto times = [&](const Name& x, double factor) {
+    return graph("Mul", {x, graph.scalar(static_cast<float>(factor))});
+  };
+  const Name known = times(graph("ReduceSumSquare", {values}, {{"axes", Integers{1}}}),
+                           1 / (static_cast<double>(text::Ngrams::kGroups) * Mix::kFamiliar));
+  const Name factor =
+      graph("Clip", {graph("Mul", {known, known}), graph.scalar(Mix::kLeastFactor), graph.scalar(1.0F)});
+  const Name sum = graph("Add", {times(scores, model.mix.layers), times(sums, model.mix.ngrams)});
+  return graph(
+      "Mul", {graph("Sub", {sum, times(graph.constant(model.ngrams->excess()), model.mix.excess)}), factor});
+}
+
 void write_head(OnnxGraph& graph, const Model& model, size_t head, Name scores, const PaddedAxis& tokens) {
   const std::string& target = model.target(head).name;
   const bool chained = model.recipe.is_chained(model.recipe.heads[head]);
   std::vector<OnnxGraph::Extent> shape = {"batch"};
   if (model.target(head).per == Per::sequence) {
     scores = graph("Squeeze", {scores, graph.integers({1})});
+    if (model.ngrams && head == model.recipe.head_with_ngrams())
+      scores = mixed_with_ngrams(graph, model, scores);
     graph.output(target + ".labels", argmax_of(graph, scores, false), DType::int64, shape);
   } else {
     shape.emplace_back("steps");
@@ -114,6 +139,10 @@ Value vocabularies_of(const Model& model) {
                                  {"end", model.lexicon.end()},
                                  {"unknown", model.lexicon.unknown()}}) {
     description.set(name, id);
+  }
+  if (model.ngrams) {
+    description.set("ngram_keys", Value::list_of(model.ngrams->keys().to_vector<int64_t>()));
+    description.set("ngram_weights", Value::list_of(model.ngrams->weights().to_vector<double>()));
   }
   Value& labels = description.set("labels", Value::Table());
   for (size_t head = 0; head < model.recipe.heads.size(); ++head)

@@ -25,13 +25,13 @@ bool hides_unknown_marks(const Model& model) {
   return true;
 }
 
-// Whether a hidden mark belongs to a name, as in "St. Louis", "what's" and "Winston-Salem".
+// Whether a hidden mark belongs to a name, as in "St. Louis", "what's", "サン・ディエゴ" and "Winston-Salem".
 bool is_part_of_a_name(const Model& model, const Token& before, const Token& mark, const Token& after) {
   if (mark.gap != Gap::none) return false;
   const std::string spelling = text::plain(mark.text);
   if (spelling == ".") return text::is_abbreviation(before.text);
   if (after.gap != Gap::none) return false;
-  if (spelling != "-") return spelling == "'";
+  if (spelling != "-") return spelling == "'" || spelling == "·" || spelling == "・";
   return model.vocabularies.span_openers.find(text::fold(after.text)) == data::kNoId;
 }
 

@@ -13,7 +13,7 @@
 #include "plait/ops/elementwise.h"
 #include "plait/ops/reductions.h"
 #include "plait/ops/views.h"
-#include "plait/tasks/model/features.h"
+#include "plait/tasks/model/intent_scores.h"
 
 namespace plait {
 namespace {
@@ -90,9 +90,10 @@ class Minibatch {
       words.close_sequence();
     }
     nn::Context context;
-    const std::vector<Ragged> scores = engine != nullptr
-                                           ? engine->scores(forms, words, inference::MarkerScores::unread)
-                                           : model_.network(forms.batch(words), context);
+    std::vector<Ragged> scores = engine != nullptr
+                                     ? engine->scores(forms, words, inference::MarkerScores::unread)
+                                     : model_.network(forms.batch(words), context);
+    mix_in_ngrams(model_, forms, words, scores);
     for (size_t head = 0; head < scores.size(); ++head) {
       if (model_.target(head).per == Per::token) {
         read_tags(head, rows_to_tag(scores[head]));

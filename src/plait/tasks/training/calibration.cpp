@@ -5,30 +5,36 @@
 #include <numbers>
 #include <utility>
 
+#include "plait/data/minibatches.h"
 #include "plait/tasks/evaluation.h"
+#include "plait/tasks/model/intent_scores.h"
+#include "plait/tasks/training/ngram_fit.h"
 
 namespace plait {
 namespace {
 
-// All three are about the temperature's logarithm.
+// These are about the logarithm of a temperature, or of a weight in the mix.
 constexpr double kFurthest = 2;
 constexpr double kTolerance = 0.02;
 constexpr double kPriorDeviation = 0.5;
+constexpr int kRounds = 4;
 
 constexpr double kLeastProbability = 1e-6;
 constexpr int64_t kMostPositions = 50'000;  // plenty for one number
+constexpr int64_t kMostScores = 400'000;
+constexpr double kShareMislabelled = 0.01;
 
 struct Sample {
+  const Head* head = nullptr;
   Scored scored;
   Reading reading;
 };
 
 // The log loss of each confidence as a forecast that its prediction is right.
-double surprise(const Head& head, const TagScheme& gold_scheme, const std::vector<Sample>& samples,
-                double temperature) {
+double surprise(const TagScheme& gold_scheme, const std::vector<Sample>& samples, double temperature) {
   double total = 0;
-  for (const auto& [scored, reading] : samples) {
-    for (const auto& [confidence, right] : judge(head, gold_scheme, scored, reading, temperature)) {
+  for (const auto& [head, scored, reading] : samples) {
+    for (const auto& [confidence, right] : judge(*head, gold_scheme, scored, reading, temperature)) {
       total -= std::log(std::max(right ? confidence : 1 - confidence, kLeastProbability));
     }
   }
@@ -56,31 +62,125 @@ double minimize(FunctionRef<double(double)> cost, double low, double high) {
   return (low + high) / 2;
 }
 
-}  // namespace
+// The likeliest value of a positive number, given what to expect and the log loss of the data.
+double most_likely(double expected, FunctionRef<double(double)> loss) {
+  const auto cost = [&](double shift) {
+    return loss(expected * std::exp(shift)) + std::pow(shift / kPriorDeviation, 2) / 2;
+  };
+  return expected * std::exp(minimize(cost, -kFurthest, kFurthest));
+}
 
-std::vector<double> fit_temperatures(const Model& model, const Dataset& dev) {
-  std::vector<std::vector<Sample>> samples(model.recipe.heads.size());
-  std::vector<int64_t> positions(samples.size());
-  guess_all(model, dev, [&](std::span<const int64_t> /*sequences*/, const Guesses& guesses) {
-    for (size_t head = 0; head < samples.size(); ++head) {
-      const Scored& scored = guesses.heads[head];
-      if (scored.targets.tokens() == 0 || positions[head] >= kMostPositions) continue;
-      positions[head] += scored.targets.tokens();
-      samples[head].push_back({scored, model.network.head(head).read(scored.scores)});
+// The parts of the scores of labelled sequences.
+struct MixSample {
+  ScoreParts parts;
+  std::vector<int32_t> gold;
+
+  void add(const Model& model, const Dataset& dataset) {
+    constexpr int64_t kMinibatchTokens = 1000;
+    const size_t head = model.recipe.head_with_ngrams().value();
+    const int64_t width = model.labels(head).size();
+    data::Minibatches minibatches(dataset.words(), {.size = kMinibatchTokens});
+    for (data::Minibatch minibatch; std::ssize(parts.layers) < kMostScores && minibatches.next(minibatch);) {
+      nn::Context context;
+      const Examples examples = dataset.pick(minibatch.sequences);
+      const auto [layers, ngrams, excess] =
+          score_parts(model, dataset.forms, examples[kWordsField],
+                      model.network(dataset.batch(minibatch.sequences, examples), context));
+      for (int64_t first = 0; const int32_t label : examples[model.recipe.heads[head].field].ids) {
+        if (label != data::kNoId && label < width) {
+          gold.push_back(label);
+          parts.layers.insert(parts.layers.end(), layers.begin() + first, layers.begin() + first + width);
+          parts.ngrams.insert(parts.ngrams.end(), ngrams.begin() + first, ngrams.begin() + first + width);
+          parts.excess.insert(parts.excess.end(), excess.begin() + first, excess.begin() + first + width);
+        }
+        first += width;
+      }
     }
-  });
-  std::vector<double> temperatures;
+  }
+
+  double log_loss(const Mix& mix, std::span<const float> weights) const {
+    double total = 0;
+    std::vector<float> scores(weights.size());
+    for (size_t place = 0; const int32_t label : gold) {
+      for (float& score : scores) score = parts.mixed(mix, place++);
+      const float best = std::ranges::max(scores);
+      double sum = 0;
+      for (const float score : scores) sum += std::exp(score - best);
+      // A wrong label must not weigh without bound.
+      total -= weights[label] * std::log(std::exp(scores[label] - best) / sum +
+                                         kShareMislabelled / static_cast<double>(scores.size()));
+    }
+    return total;
+  }
+};
+
+Mix fit_mix(std::span<const Probe> probes, const Mix& expected) {
+  MixSample sample;
+  for (const auto& [model, dataset] : probes) sample.add(*model, dataset);
+  std::vector<int64_t> counts(probes[0].model->ngrams->table().shape(1));
+  for (const int32_t label : sample.gold) ++counts[label];
+  const std::vector<float> weights = example_weights(counts);
+  Mix mix = expected;
+  for (int round = 0; round < kRounds && !sample.gold.empty(); ++round) {
+    for (double Mix::* part : {&Mix::ngrams, &Mix::layers, &Mix::excess}) {
+      mix.*part = most_likely(expected.*part, [&](double each) {
+        Mix tried = mix;
+        tried.*part = each;
+        return sample.log_loss(tried, weights);
+      });
+    }
+  }
+  return mix;
+}
+
+std::vector<double> fit_temperatures(std::span<const Probe> probes, std::vector<double> temperatures) {
+  std::vector<std::vector<Sample>> samples(temperatures.size());
+  std::vector<int64_t> positions(samples.size());
+  for (const Probe& probe : probes) {
+    guess_all(*probe.model, probe.dataset,
+              [&](std::span<const int64_t> /*sequences*/, const Guesses& guesses) {
+                for (size_t head = 0; head < samples.size(); ++head) {
+                  const Scored& scored = guesses.heads[head];
+                  if (scored.targets.tokens() == 0 || positions[head] >= kMostPositions) continue;
+                  positions[head] += scored.targets.tokens();
+                  const Head& reader = probe.model->network.head(head);
+                  samples[head].push_back({&reader, scored, reader.read(scored.scores)});
+                }
+              });
+  }
+  const auto& [model, dataset] = probes[0];
   for (size_t head = 0; head < samples.size(); ++head) {
-    const Head& reader = model.network.head(head);
-    const TagScheme gold_scheme(dev.corpus.fields[model.recipe.heads[head].field].vocabulary,
-                                reader.scheme().has_spans());
-    const auto cost = [&](double logarithm) {
-      return surprise(reader, gold_scheme, samples[head], std::exp(logarithm)) +
-             std::pow((logarithm - std::log(reader.usual_temperature())) / kPriorDeviation, 2) / 2;
-    };
-    temperatures.push_back(samples[head].empty() ? 1 : std::exp(minimize(cost, -kFurthest, kFurthest)));
+    if (samples[head].empty()) continue;
+    const TagScheme gold_scheme(dataset.corpus.fields[model->recipe.heads[head].field].vocabulary,
+                                model->network.head(head).scheme().has_spans());
+    temperatures[head] = most_likely(temperatures[head],
+                                     [&](double each) { return surprise(gold_scheme, samples[head], each); });
   }
   return temperatures;
+}
+
+}  // namespace
+
+Calibration Calibration::usual(const Model& model) {
+  Calibration usual;
+  for (size_t head = 0; head < model.recipe.heads.size(); ++head)
+    usual.temperatures.push_back(
+        model.recipe.heads[head].has_ngrams ? 1 : model.network.head(head).usual_temperature());
+  return usual;
+}
+
+void Calibration::apply_to(Model& model) const {
+  model.mix = mix;
+  model.temperatures = temperatures;
+}
+
+Calibration calibrate(std::span<const Probe> probes, const Calibration& expected) {
+  Calibration found = expected;
+  if (probes[0].model->ngrams) found.mix = fit_mix(probes, expected.mix);
+  for (const Probe& probe : probes) found.apply_to(*probe.model);
+  found.temperatures = fit_temperatures(probes, expected.temperatures);
+  for (const Probe& probe : probes) found.apply_to(*probe.model);
+  return found;
 }
 
 }  // namespace plait

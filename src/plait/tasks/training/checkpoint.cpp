@@ -68,15 +68,17 @@ void summarize(const Dataset& dataset, std::vector<uint64_t>& sums) {
   }
 }
 
-void summarize(const CorpusStream& stream, std::vector<uint64_t>& sums) { sums.push_back(stream.checksum()); }
-
 }  // namespace
 
 std::filesystem::path checkpoint_folder(const std::filesystem::path& out) { return out / "checkpoint"; }
 
 std::string fingerprint_of(const Setup& setup) {
   std::vector<uint64_t> sums;
-  std::visit([&](const auto& corpus) { summarize(corpus, sums); }, setup.train);
+  if (const auto* stream = std::get_if<CorpusStream>(&setup.train)) {
+    sums.push_back(stream->checksum());
+  } else {
+    summarize(std::get<Dataset>(setup.train), sums);
+  }
   if (setup.dev) summarize(*setup.dev, sums);
   for (const text::ValueList& list : setup.model->vocabularies.value_lists)
     sums.push_back(list.values.size());
@@ -96,6 +98,9 @@ void save_checkpoint(const std::filesystem::path& folder, const Model& model, co
                                  {"best_score", checkpoint.best.score},
                                  {"window_tokens", checkpoint.window},
                                  {"cuts_at_entities", checkpoint.cuts_at_entities},
+                                 {"init", checkpoint.lineage.origin},
+                                 {"replaces", checkpoint.lineage.replaces},
+                                 {"run", checkpoint.lineage.run},
                                  {"stream", Value::Table{{"window", checkpoint.stream.window},
                                                          {"minibatches", checkpoint.stream.minibatches},
                                                          {"epoch_tokens", checkpoint.stream.epoch_tokens}}}};
@@ -105,7 +110,7 @@ void save_checkpoint(const std::filesystem::path& folder, const Model& model, co
   parts.push_back({kRunPart, io::to_json(run, io::JsonStyle::indented) + '\n'});
   parts.push_back({kOptimizerPart, io::to_safetensors(checkpoint.optimizer)});
   parts.push_back({kBestPart, io::to_safetensors(checkpoint.best.state)});
-  io::save_parts(folder, parts, io::Overwrite::yes);
+  io::save_parts(folder, parts, io::Overwrite::yes, /*as_private_as=*/folder.parent_path());
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& folder) {
@@ -125,7 +130,9 @@ Checkpoint load_checkpoint(const std::filesystem::path& folder) {
           .window = run.integer("window_tokens", kCounts, 0),
           .stream = {stream.integer("window", kCounts, 0), stream.integer("minibatches", kCounts, 0),
                      stream.integer("epoch_tokens", kCounts, 0)},
-          .cuts_at_entities = run.flag("cuts_at_entities", true)};
+          .cuts_at_entities = run.flag("cuts_at_entities", true),
+          .lineage = {run.text("init", Lineage::kUnknown), run.text("replaces", Lineage::kUnknown),
+                      run.text("run", Lineage::kUnknown)}};
 }
 
 }  // namespace plait

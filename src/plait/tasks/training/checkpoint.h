@@ -18,6 +18,15 @@ struct BestModel {
   NamedTensors state;
 };
 
+// The models that stood in the folders of --init and --out when a run began, as io::model_id names them.
+struct Lineage {
+  static constexpr const char* kUnknown = "unknown";  // up to format version 3
+
+  std::string origin;
+  std::string replaces;
+  std::string run;  // its own name, which its model gets too
+};
+
 struct Checkpoint {
   std::string fingerprint;  // of the data
   int64_t planned_epochs = 0;
@@ -27,6 +36,7 @@ struct Checkpoint {
   int64_t window = 0;  // in tokens; 0 for a corpus in memory
   data::WindowPosition stream;
   bool cuts_at_entities = false;  // as in TextReading
+  Lineage lineage;
 };
 
 std::filesystem::path checkpoint_folder(const std::filesystem::path& out);

@@ -43,7 +43,7 @@ std::vector<int64_t> word_counts(const Model& model, const CorpusStream& stream)
 class InMemory final : public Curriculum {
  public:
   InMemory(const Model& model, Dataset& dataset)
-      : Curriculum(model.recipe.training, dataset.words().tokens()),
+      : Curriculum(model.recipe, dataset.words().tokens()),
         augmenter_(model, dataset, word_counts(model, dataset)),
         minibatches_(dataset.words(), minibatch_options()) {
     plan_epochs(steps_of_an_epoch(dataset.words(), minibatch_options()));
@@ -74,7 +74,7 @@ struct EncodedWindow final : data::Window {
 class Streamed final : public Curriculum {
  public:
   Streamed(const Model& model, const CorpusStream& stream)
-      : Curriculum(model.recipe.training, stream.census()[kWordsField].total()),
+      : Curriculum(model.recipe, stream.census()[kWordsField].total()),
         word_counts_(word_counts(model, stream)),
         minibatches_(corpus_of(model, stream), minibatch_options()) {
     // The first window is a sample of the corpus, and tells how full minibatches get.
@@ -123,17 +123,23 @@ std::unique_ptr<Curriculum> Curriculum::of(Setup& setup) {
   return std::make_unique<Streamed>(*setup.model, std::get<CorpusStream>(setup.train));
 }
 
-Curriculum::Curriculum(const TrainingRecipe& training, int64_t tokens)
-    : training_(training), plan_{.minibatch = training.minibatch, .epochs = training.epochs} {
-  if (training.min_epoch_steps > 0)
-    plan_.minibatch = std::min(plan_.minibatch, divide_up(tokens, training.min_epoch_steps));
+Curriculum::Curriculum(const Recipe& recipe, int64_t tokens)
+    : training_(recipe.training),
+      has_tags_(recipe.first_target(Per::token).has_value()),
+      plan_{.minibatch = training_.minibatch, .epochs = training_.epochs} {
+  if (training_.min_epoch_steps > 0)
+    plan_.minibatch = std::min(plan_.minibatch, divide_up(tokens, training_.min_epoch_steps));
 }
 
 void Curriculum::plan_epochs(int64_t epoch_steps) {
   plan_.epoch_steps = epoch_steps;
+  int64_t most = training_.max_epochs;
+  if (most > 0 && has_tags_)
+    most =
+        std::max(most, divide_up(training_.min_tag_steps, std::max(epoch_steps, training_.min_epoch_steps)));
+  if (training_.max_intent_epochs > 0 && !has_tags_) most = training_.max_intent_epochs;
   const int64_t wanted = divide_up(training_.min_steps, epoch_steps);
-  plan_.epochs =
-      std::max(plan_.epochs, training_.max_epochs > 0 ? std::min(wanted, training_.max_epochs) : wanted);
+  plan_.epochs = std::max(plan_.epochs, most > 0 ? std::min(wanted, most) : wanted);
 }
 
 data::MinibatchOptions Curriculum::minibatch_options() const {

@@ -26,12 +26,13 @@ class Curriculum {
 
  protected:
   // A small corpus needs smaller minibatches and more epochs to get enough steps.
-  Curriculum(const TrainingRecipe& training, int64_t tokens);
+  Curriculum(const Recipe& recipe, int64_t tokens);
   void plan_epochs(int64_t epoch_steps);
   data::MinibatchOptions minibatch_options() const;
 
  private:
   const TrainingRecipe& training_;
+  bool has_tags_;
   Plan plan_;
 };
 

@@ -43,7 +43,10 @@ bool is_lower_case(const data::Census& words, const Markers& markers) {
 void learn_words(const Recipe& recipe, const data::Vocabulary& words, Vocabularies& known) {
   const Markers& markers = recipe.markers;
   const text::CapitalI capital_i = text::capital_i_of(words);
-  for (const std::string& word : words.names()) {
+  // In reading order, a vocabulary would spell out the first sentences.
+  std::vector<std::string> sorted = words.names();
+  std::ranges::sort(sorted);
+  for (const std::string& word : sorted) {
     if (known.has_ctf_ids || is_marker(word, markers)) {
       known.fields[kWordsField].add(word);
     } else {

@@ -5,6 +5,8 @@
 
 #include "plait/core/format.h"
 #include "plait/io/text.h"
+#include "plait/tasks/corpus/dataset.h"
+#include "plait/tasks/training/hold_out.h"
 #include "plait/text/spelling.h"
 #include "plait/train/spans.h"
 
@@ -16,6 +18,14 @@ std::string about_one_intent(const std::string& intent) {
       "there is only one intent, {}, and one intent teaches nothing: any text would get it. Add sentences of "
       "another",
       io::in_quotes(intent));
+}
+
+std::string words_of(const data::Corpus& corpus, int64_t sequence) {
+  if (const data::RawText* raw = corpus.text_of(sequence)) return raw->text;
+  const auto& [vocabulary, sequences] = corpus.fields[kWordsField];
+  std::string words;
+  for (const int32_t id : sequences[sequence]) words.append(words.empty() ? "" : " ").append(vocabulary[id]);
+  return words;
 }
 
 void add_twins(const std::string& target, const data::Vocabulary& labels, std::vector<std::string>& doubts) {
@@ -43,6 +53,36 @@ std::vector<std::string> doubts_about_labels(const Recipe& recipe, std::span<con
     if (field.per == Per::sequence && used.size() == 1) doubts.push_back(about_one_intent(used[0]));
   }
   return doubts;
+}
+
+std::vector<std::string> contradictions_in(const Recipe& recipe, const data::Corpus& corpus) {
+  constexpr int64_t kMostNamed = 10;
+  const std::vector<int64_t> firsts = first_copies(corpus);
+  std::vector<std::string> warnings;
+  int64_t count = 0;
+  for (const HeadRecipe& head : recipe.heads) {
+    const data::Field& field = corpus.fields[head.field];
+    data::Vocabulary sets;
+    const std::vector<int32_t> set_of = add_labels(sets, field.vocabulary, recipe.fields[head.field].per);
+    const auto is_same = [&](int32_t a, int32_t b) {
+      return a == data::kNoId || b == data::kNoId || set_of[a] == set_of[b];
+    };
+    for (int64_t sequence = 0; sequence < corpus.size(); ++sequence) {
+      const int64_t first = firsts[sequence];
+      const std::span<const int32_t> labels = field.sequences[sequence];
+      const auto [own, other] = std::ranges::mismatch(labels, field.sequences[first], is_same);
+      if (own == labels.end() || ++count > kMostNamed) continue;
+      warnings.push_back(
+          formatted("{}:{}: {} has the label {} here, and {} at {}:{}", corpus.file_of(sequence),
+                    corpus.lines[sequence], io::in_quotes(words_of(corpus, sequence)),
+                    io::in_quotes(field.vocabulary[*own]), io::in_quotes(field.vocabulary[*other]),
+                    corpus.file_of(first), corpus.lines[first]));
+    }
+  }
+  if (count > kMostNamed)
+    warnings.push_back(
+        formatted("{} more sentences stand under two labels", io::with_commas(count - kMostNamed)));
+  return warnings;
 }
 
 void require_a_choice(const Recipe& recipe, std::span<const data::Vocabulary> labels,

@@ -12,14 +12,14 @@
 #include "plait/ops/random.h"
 #include "plait/ops/views.h"
 #include "plait/tasks/report.h"
-#include "plait/tasks/training/calibration.h"
 #include "plait/train/data_parallel.h"
 
 namespace plait {
 namespace {
 
 constexpr int64_t kMostMilestones = 30;
-// On less dev data, a model from before the last fifth of a run would win only by luck.
+// On less dev data, a model from before the last fifth of a run would win only by luck. After --init
+// it would win by what the saved model knew, before it had learned what is new.
 constexpr int64_t kTrustedDevSequences = 200;
 constexpr const char* kLastGoodFolder = "last-good";
 
@@ -36,10 +36,11 @@ NamedTensors copy_of(NamedTensors state) {
 
 }  // namespace
 
-Run::Run(const TrainOptions& options, Setup& setup, Notes& notes)
+Run::Run(const TrainOptions& options, Setup& setup, Notes& notes, Lineage lineage)
     : options_(options),
       setup_(setup),
       notes_(notes),
+      lineage_(std::move(lineage)),
       model_(*setup.model),
       training_(model_.recipe.training),
       curriculum_(Curriculum::of(setup)),
@@ -72,7 +73,7 @@ void Run::resume(Checkpoint checkpoint) {
   }
 }
 
-TrainResult Run::finish() {
+RunFigures Run::finish() {
   align_ranks();
   if (options_.tensorboard && distributed::rank() == 0)
     curves_.emplace(*options_.tensorboard, trainer_.position().steps);
@@ -87,19 +88,13 @@ TrainResult Run::finish() {
   model_.network.load_state(best_.epoch > 0 ? best_.state : averaged_state());
   if (best_.epoch > 0)
     notes_.note(formatted("keeping the model of epoch {}, which did best on dev", best_.epoch));
-  if (setup_.dev && training_.calibrates) model_.temperatures = fit_temperatures(model_, *setup_.dev);
-  TrainResult result{.tagger = Tagger(setup_.model),
-                     .parameters = element_count(model_.network.parameters()),
-                     .epochs = plan_.epochs,
-                     .kept_epoch = best_.epoch > 0 ? best_.epoch : plan_.epochs,
-                     .held_out = setup_.held_out,
-                     .last_epoch = last_epoch,
-                     .ranks = distributed::size(),
-                     .bytes_per_step = bytes_per_step,
-                     .steps = steps,
-                     .profile = std::move(profile_)};
-  if (setup_.dev) result.dev = evaluate(model_, *setup_.dev);
-  return result;
+  return {.epochs = plan_.epochs,
+          .kept_epoch = best_.epoch > 0 ? best_.epoch : plan_.epochs,
+          .last_epoch = last_epoch,
+          .ranks = distributed::size(),
+          .bytes_per_step = bytes_per_step,
+          .steps = steps,
+          .profile = std::move(profile_)};
 }
 
 Tally Run::fit() {
@@ -173,13 +168,15 @@ void Run::score_dev(const Epoch& epoch) {
   const Evaluation evaluation = evaluate_tokens(model_, *setup_.dev);
   double score = 0;
   for (const HeadScores& head : evaluation.heads) score += head.scores.total.f1();
-  const bool eligible = 5 * epoch.number > 4 * epoch.of || setup_.dev->corpus.size() >= kTrustedDevSequences;
+  const bool eligible = 5 * epoch.number > 4 * epoch.of ||
+                        (setup_.dev->corpus.size() >= kTrustedDevSequences && !setup_.origin);
   if (training_.keeps_best && eligible && score >= best_.score) {
     best_ = {epoch.number, score, copy_of(model_.network.state())};
   }
   model_.network.load_state(current);
 
-  notes_.note("  dev: " + headline(evaluation));
+  notes_.note("  dev: " + headline(evaluation) +
+              (model_.recipe.head_with_ngrams() ? " (without n-grams)" : ""));
   if (!curves_) return;
   curves_->add("dev/loss", evaluation.loss);
   curves_->add("dev/error", evaluation.error());
@@ -205,6 +202,7 @@ void Run::save() {
   Checkpoint checkpoint{fingerprint_of(setup_), plan_.epochs, trainer_.position(),
                         optimizer_->state(),    best_,        setup_.window()};
   checkpoint.cuts_at_entities = setup_.cuts_at_entities;
+  checkpoint.lineage = lineage_;
   curriculum_->mark(checkpoint);
   const std::filesystem::path folder = checkpoint_folder(*options_.out);
   try {

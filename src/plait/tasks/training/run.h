@@ -13,14 +13,14 @@ namespace plait {
 // Trains a model that is set up: it scores dev, keeps the best weights, logs and saves checkpoints.
 class Run {
  public:
-  // All three must outlive this.
-  Run(const TrainOptions& options, Setup& setup, Notes& notes);
+  // The first three must outlive this.
+  Run(const TrainOptions& options, Setup& setup, Notes& notes, Lineage lineage = {});
 
   // The checkpoint is of a run on the same data.
   void resume(Checkpoint checkpoint);
-  // Leaves the model with its final weights and temperatures. If the run diverges, this saves the last good
-  // model and throws.
-  TrainResult finish();
+  // Leaves the model's layers with their final weights. If the run diverges, this saves the last good model
+  // and throws.
+  RunFigures finish();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -41,6 +41,7 @@ class Run {
   const TrainOptions& options_;
   Setup& setup_;
   Notes& notes_;
+  Lineage lineage_;
   Model& model_;
   const TrainingRecipe& training_;
   std::unique_ptr<Curriculum> curriculum_;

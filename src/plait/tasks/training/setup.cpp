@@ -5,7 +5,10 @@
 
 #include "plait/core/format.h"
 #include "plait/io/text.h"
+#include "plait/ops/elementwise.h"
 #include "plait/ops/random.h"
+#include "plait/ops/reductions.h"
+#include "plait/ops/views.h"
 #include "plait/tasks/model/recipe_changes.h"
 #include "plait/tasks/training/checkpoint.h"
 #include "plait/tasks/training/growth.h"
@@ -17,11 +20,18 @@ namespace {
 
 using io::counted;
 
+// Past either limit a held-out part tells enough, and folds would take too long.
+constexpr int64_t kMostSequencesForFolds = 2000;
+constexpr int64_t kMostTokensForFolds = 40'000;
+constexpr int64_t kFewestSequencesForFolds = 30;
+constexpr int64_t kReplayedForEachHeldOut = 3;
+
 Recipe chosen_recipe(const TrainOptions& options, const Model* base) {
   Recipe recipe = base != nullptr ? base->recipe : default_recipe();
   if (options.config) recipe = read_recipe_over(recipe, *options.config);
   io::Value& training = *recipe.document.find("training");
   if (options.seed) training.set("seed", *options.seed);
+  if (options.folds) training.set("folds", *options.folds);
   if (options.minibatch) {
     training.set("minibatch", *options.minibatch);
     training.set("min_epoch_steps", 0);
@@ -78,17 +88,90 @@ Recipe fit_to_data(const Recipe& recipe, TrainingCorpus& corpus, const TrainOpti
   return fitted;
 }
 
-// Gives the dev corpus, if there is one, and takes it out of `corpus` if it must.
-std::optional<data::Corpus> hold_out_dev(const TrainingRecipe& training, TrainingCorpus& corpus,
-                                         Notes& notes) {
-  if (training.hold_out == 0) return std::nullopt;
+// A model has learned all words of its sentences, so one with a new word is new to it.
+IsFresh freshness_for(const Model* origin) {
+  if (origin == nullptr) return {};
+  return [origin](const data::Corpus& corpus, int64_t sequence) {
+    const auto is_new = [&](std::string_view word) {
+      return origin->lexicon.encode(word) == origin->lexicon.unknown();
+    };
+    if (const data::RawText* raw = corpus.text_of(sequence))
+      return std::ranges::any_of(origin->tokenizer(raw->text), [&](const text::Token& token) {
+        return !token.is_mark && is_new(token.text);
+      });
+    const data::Field& words = corpus.fields[kWordsField];
+    return !origin->vocabularies.has_ctf_ids &&
+           std::ranges::any_of(words.sequences[sequence], [&](int32_t id) {
+             return origin->vocabularies.fields[kWordsField].find(words.vocabulary[id]) == data::kNoId &&
+                    is_new(words.vocabulary[id]);
+           });
+  };
+}
+
+bool is_small(const TrainingCorpus& corpus) {
+  const auto* held = std::get_if<data::Corpus>(&corpus.content);
+  return held != nullptr && held->size() <= kMostSequencesForFolds &&
+         held->fields[kWordsField].sequences.tokens() <= kMostTokensForFolds;
+}
+
+void deal_folds(const Recipe& recipe, const TrainingCorpus& corpus, int64_t fewest, Setup& setup) {
+  const auto& whole = std::get<data::Corpus>(corpus.content);
+  setup.folds =
+      make_folds(whole, recipe.first_target(Per::sequence), recipe.training.folds, fewest,
+                 freshness_for(setup.origin.get()), random::key(recipe.training.seed, kHoldOutStream));
+  if (!setup.folds.empty()) setup.spare = whole;
+}
+
+// Finds something to score the model on. Gives what it takes out of `corpus`, if anything.
+std::optional<data::Corpus> stand_in_for_dev(const Recipe& recipe, TrainingCorpus& corpus, Setup& setup,
+                                             Notes& notes) {
+  const TrainingRecipe& training = recipe.training;
   const int64_t sequences = corpus.sequences();
-  std::optional<data::Corpus> dev = corpus.hold_out(training.hold_out);
-  notes.note(
-      dev ? formatted("no --dev: holding out {} of the {} as dev", io::with_commas(dev->size()),
-                      counted(sequences, "training sequence"))
-          : "no --dev, and too few sequences to hold out any: the last model is kept, and not calibrated");
+  std::optional<data::Corpus> dev;
+  if (training.folds > 0 && is_small(corpus)) {
+    deal_folds(recipe, corpus, kFewestSequencesForFolds, setup);
+  } else if (training.hold_out > 0) {
+    dev = corpus.hold_out(training);
+  } else {
+    return dev;
+  }
+  const char* which = setup.origin ? ", with words that are new to the saved model" : "";
+  if (dev) {
+    setup.held_out = dev->size();
+    setup.spare = corpus.sample(kReplayedForEachHeldOut * dev->size());
+    setup.spare.append(*dev);
+    notes.note(formatted("no --dev: holding out {} of the {} as dev{}; they are learned at the end",
+                         io::with_commas(dev->size()), counted(sequences, "training sequence"), which));
+  } else if (!setup.folds.empty()) {
+    notes.note(formatted("no --dev: scores and confidence will come from {} of the sequences{}",
+                         counted(training.folds, "fold"), which));
+  } else {
+    notes.note(formatted(
+        "no --dev, and too few sequences to hold out any{}: the last model is kept, and not calibrated",
+        which));
+  }
   return dev;
+}
+
+// A resumed run has its lists and vectors already. Those that the options name must be the same.
+void require_same_extras(const TrainOptions& options, const Start& start, const data::Vocabulary& words) {
+  const Model& resumed = *start.resumed;
+  const Vocabularies& had = resumed.vocabularies;
+  Progress silence;
+  Notes notes{silence};
+  Vocabularies given{.fields = had.fields, .splitting = had.splitting};
+  if (start.origin) given.value_lists = start.origin->vocabularies.value_lists;
+  // Up to format version 3, a checkpoint did not tell whether its lists came from --init.
+  if (start.checkpoint->cuts_at_entities) given.value_lists = had.value_lists;
+  if (!had.value_lists.empty()) add_values(resumed.recipe, options.values, given, notes);
+  if (!options.values.empty() && (had.value_lists.empty() || given.value_lists != had.value_lists))
+    fail("cannot resume with other settings: the run had other --values");
+  if (!options.vectors) return;
+  if (had.vectors) add_vectors(resumed.recipe, *options.vectors, words, given, notes);
+  if (!had.vectors || given.vector_words.names() != had.vector_words.names() ||
+      given.vectors.shape() != had.vectors.shape() || max(abs(given.vectors - had.vectors)).item() > 1e-4) {
+    fail("cannot resume with other settings: the run had other --vectors");
+  }
 }
 
 data::Corpus read_dev(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
@@ -149,7 +232,22 @@ int64_t Setup::window() const {
   return stream != nullptr ? stream->window_tokens() : 0;
 }
 
-Setup set_up(const TrainOptions& options, const Model* base, const Checkpoint* resumed, Notes& notes) {
+void check_options(const TrainOptions& options) {
+  require_available(options.device);
+  for (const auto& [name, value] : {std::pair("epochs", options.epochs), {"minibatch", options.minibatch}}) {
+    if (value && *value < 1) fail("train: expected {} to be at least 1, got {}", name, *value);
+  }
+  if (options.window.value_or(0) < 0)
+    fail("train: expected window to be at least 0, got {}", *options.window);
+  if (const int64_t folds = options.folds.value_or(0);
+      folds < 0 || folds == 1 || folds > TrainingRecipe::kMostFolds)
+    fail("train: expected folds from 2 to {}, or 0 for none, got {}", TrainingRecipe::kMostFolds, folds);
+  if (options.init && options.vectors)
+    fail("a saved model keeps the vectors that it has; leave out --vectors");
+}
+
+Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool cross_validates) {
+  const Model* base = start.resumed != nullptr ? start.resumed : start.origin.get();
   const CorpusSource source{options.train, options.reading};
   const Recipe chosen = chosen_recipe(options, base);
   Recipe recipe = base != nullptr ? fit_to_model(chosen, *base) : chosen;
@@ -157,47 +255,67 @@ Setup set_up(const TrainOptions& options, const Model* base, const Checkpoint* r
   if (base == nullptr && source.holds_ids())
     known = {.fields = read_word_lists(chosen, source.path()), .has_ctf_ids = true};
 
+  Setup setup{.origin = start.origin,
+              .cuts_at_entities = start.checkpoint != nullptr && start.checkpoint->cuts_at_entities};
   const bool holds_out = !options.dev && recipe.training.hold_out > 0;
-  const bool cuts_at_entities = resumed != nullptr && resumed->cuts_at_entities;
-  TrainingCorpus corpus(recipe, known, source, resumed != nullptr ? resumed->window : options.window,
+  TrainingCorpus corpus(recipe, known, source,
+                        start.checkpoint != nullptr ? start.checkpoint->window : options.window,
                         holds_out ? random::key(recipe.training.seed, kHoldOutStream) : Tensor(), notes,
-                        {known.splitting, /*splits_documents=*/true, cuts_at_entities});
+                        {known.splitting, /*splits_documents=*/true, setup.cuts_at_entities},
+                        freshness_for(start.origin.get()));
   notes.hold();
   corpus.report(recipe, /*is_new=*/base == nullptr, notes);
   // A CTF file has every field, so its word lists stay in their places.
   if (base == nullptr) recipe = fit_to_data(chosen, corpus, options);
-  std::optional<data::Corpus> dev =
-      options.dev ? read_dev(recipe, known, {*options.dev, options.reading}, corpus, notes)
-                  : hold_out_dev(recipe.training, corpus, notes);
+  std::optional<data::Corpus> dev;
+  if (cross_validates) {
+    deal_folds(recipe, corpus, /*fewest=*/0, setup);
+    if (setup.folds.empty()) {
+      fail("{}: {} need as many distinct sequences{}", corpus.name(), counted(recipe.training.folds, "fold"),
+           start.origin ? " with words that are new to the saved model" : "");
+    }
+  } else {
+    dev = options.dev ? read_dev(recipe, known, {*options.dev, options.reading}, corpus, notes)
+                      : stand_in_for_dev(recipe, corpus, setup, notes);
+  }
 
   const std::vector<data::Census> census = corpus.census();
   const int64_t sequences = corpus.sequences();
-  if (resumed == nullptr) {
+  if (start.resumed != nullptr) {
+    require_same_extras(options, start, census[kWordsField].vocabulary);
+  } else {
     learn_vocabularies(recipe, census, known, /*is_new=*/base == nullptr, notes);
     require_a_choice(recipe, known.fields, corpus.name());
     known.splitting = corpus.text().splitting;
     corpus.habits().update_span_openers(known);
+    add_values(recipe, options.values, known, notes);
+    if (options.vectors) add_vectors(recipe, *options.vectors, census[kWordsField].vocabulary, known, notes);
   }
-  add_values(recipe, options.values, known, notes);
-  if (options.vectors && base == nullptr)
-    add_vectors(recipe, *options.vectors, census[kWordsField].vocabulary, known, notes);
 
+  setup.model = new_model(std::move(recipe), std::move(known), base);
+  const Model& model = *setup.model;
+  if (auto* stream = std::get_if<CorpusStream>(&corpus.content)) {
+    setup.train = std::move(*stream);
+  } else {
+    auto& whole = std::get<data::Corpus>(corpus.content);
+    whole.texts.clear();
+    setup.train = encode(model, std::move(whole));
+  }
+  if (dev) setup.dev = encode_for_scoring(model, std::move(*dev));
+  notes.release();
+  introduce(model, sequences, census[kWordsField].total(), chosen, notes);
+  if (start.origin) warn_of_absent_labels(*start.origin, census, notes);
+  return setup;
+}
+
+std::shared_ptr<Model> new_model(Recipe recipe, Vocabularies known, const Model* base) {
   const auto model = std::make_shared<Model>(std::move(recipe), std::move(known));
   model->network.initialize(random::key(model->recipe.training.seed, kWeightsStream));
-  if (base != nullptr) model->network.inherit(base->network.state());
-  auto* stream = std::get_if<CorpusStream>(&corpus.content);
-  if (stream == nullptr) std::get<data::Corpus>(corpus.content).texts = {};
-  Setup setup = stream != nullptr
-                    ? Setup{model, std::move(*stream)}
-                    : Setup{model, encode(*model, std::get<data::Corpus>(std::move(corpus.content)))};
-  setup.cuts_at_entities = cuts_at_entities;
-  if (dev) split_again(model->recipe, *dev, model->tokenizer);
-  if (dev) setup.dev = encode(*model, std::move(*dev));
-  if (dev && !options.dev) setup.held_out = setup.dev->corpus.size();
-  notes.release();
-  introduce(*model, sequences, census[kWordsField].total(), chosen, notes);
-  if (base != nullptr && options.init) warn_of_absent_labels(*base, census, notes);
-  return setup;
+  if (base == nullptr) return model;
+  NamedTensors state = base->network.state();
+  for (NamedTensor& leaf : state) leaf.value = to_device(leaf.value, Device::cpu);
+  model->network.inherit(state);
+  return model;
 }
 
 }  // namespace plait

@@ -8,20 +8,34 @@
 #include "plait/tasks/corpus/corpus_stream.h"
 #include "plait/tasks/corpus/dataset.h"
 #include "plait/tasks/train.h"
+#include "plait/tasks/training/hold_out.h"
 #include "plait/tasks/training/notes.h"
 
 namespace plait {
 
 // Each use of the seed has a stream of its own, so that a change to one leaves the others alone.
-enum RandomStream : uint8_t { kWeightsStream, kOrderStream, kStepsStream, kHoldOutStream, kChunksStream };
+enum RandomStream : uint8_t {
+  kWeightsStream,
+  kOrderStream,
+  kStepsStream,
+  kHoldOutStream,
+  kChunksStream,
+  kNgramsStream
+};
 
 // A model with its first weights, and the data to train it on.
 struct Setup {
   std::shared_ptr<Model> model;
-  std::variant<Dataset, CorpusStream> train;
+  std::variant<std::monostate, Dataset, CorpusStream> train;
   std::optional<Dataset> dev;
+  std::shared_ptr<const Model> origin;  // that of --init
+  bool cuts_at_entities = false;        // as in TextReading
+
+  // Without --dev, a small corpus is learned whole, and models of its folds stand in for scoring. Of a large
+  // one, some sequences serve as dev, and are learned afterwards.
+  std::vector<Split> folds;
   int64_t held_out = 0;
-  bool cuts_at_entities = false;  // as in TextReading
+  data::Corpus spare;  // all of the small corpus, or else those sequences among some others
 
   // In tokens; 0 for a corpus in memory.
   int64_t window() const;
@@ -29,7 +43,20 @@ struct Setup {
 
 struct Checkpoint;
 
-// `base`, if any, is the model to go on from, and `resumed` the rest of its run.
-Setup set_up(const TrainOptions& options, const Model* base, const Checkpoint* resumed, Notes& notes);
+// Where a run starts from. All are null for a new model.
+struct Start {
+  std::shared_ptr<const Model> origin;
+  const Model* resumed = nullptr;
+  const Checkpoint* checkpoint = nullptr;  // the rest of that run
+};
+
+// Throws if one is out of range, or at odds with another.
+void check_options(const TrainOptions& options);
+
+// With `cross_validates` there are folds whatever the size of the corpus.
+Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool cross_validates = false);
+
+// With random weights, but for those that `base` has.
+std::shared_ptr<Model> new_model(Recipe recipe, Vocabularies known, const Model* base);
 
 }  // namespace plait

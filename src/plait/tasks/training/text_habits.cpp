@@ -1,5 +1,8 @@
 #include "plait/tasks/training/text_habits.h"
 
+#include <set>
+#include <utility>
+
 #include "plait/core/format.h"
 #include "plait/io/text.h"
 
@@ -19,7 +22,7 @@ void TextHabits::observe(const data::Corpus& corpus) {
     if (const data::RawText* raw = corpus.text_of(sequence)) {
       has_raw_text_ = true;
       learner_.observe_text(raw->text, tags_ ? raw->mentions : std::span<const data::Mention>(),
-                            corpus.lines[sequence]);
+                            corpus.file_of(sequence), corpus.lines[sequence]);
     }
     if (sampled_tokens_ < kMostSampledTokens) observe_tokens(corpus, sequence, scheme ? &*scheme : nullptr);
   }
@@ -62,22 +65,24 @@ void TextHabits::update_span_openers(Vocabularies& known) const {
   if (words.find("-") != data::kNoId) return;
   data::Vocabulary followers;
   for (const std::string& word : followers_.names()) followers.add(text::fold(word));
-  for (const data::Vocabulary* openers : {&earlier, &openers_}) {
-    for (const std::string& word : openers->names()) {
+  std::set<std::string> openers;
+  for (const data::Vocabulary* some : {&earlier, &openers_}) {
+    for (const std::string& word : some->names()) {
       const std::string folded = text::fold(word);
       const bool is_known = words.find(folded) != data::kNoId || words.find(word) != data::kNoId;
-      if (is_known && followers.find(folded) == data::kNoId) known.span_openers.add(folded);
+      if (is_known && followers.find(folded) == data::kNoId) openers.insert(folded);
     }
   }
+  for (const std::string& word : openers) known.span_openers.add(word);
 }
 
-void TextHabits::report(const std::string& corpus, Notes& notes) const {
+void TextHabits::report(Notes& notes) const {
   const auto warn = [&](const text::SplittingLearner::Slips& slips, std::string_view outcome) {
     if (slips.count == 0) return;
     notes.warn(formatted(
-        "{}:{}: an entity starts or ends inside a word, as in {}{}; {}. If that is a slip, note that offsets "
+        "{}: an entity starts or ends inside a word, as in {}{}; {}. If that is a slip, note that offsets "
         "count code points, and 'end' is past the last",
-        corpus, slips.first_line, io::in_quotes(slips.example),
+        slips.first_place, io::in_quotes(slips.example),
         slips.count > 1 ? formatted(" and {} more", io::with_commas(slips.count - 1)) : "", outcome));
   };
   warn(learner_.followed_slips(), "the model will split such words");

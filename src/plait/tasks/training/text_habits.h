@@ -20,7 +20,7 @@ class TextHabits {
   text::Splitting splitting(const text::Splitting& earlier) const { return learner_.learned(earlier); }
   // Once `known` has the corpus's words.
   void update_span_openers(Vocabularies& known) const;
-  void report(const std::string& corpus, Notes& notes) const;
+  void report(Notes& notes) const;
 
  private:
   void observe_tokens(const data::Corpus& corpus, int64_t sequence, const TagScheme* scheme);

@@ -5,13 +5,15 @@
 
 #include "plait/core/format.h"
 #include "plait/io/text.h"
+#include "plait/ops/random.h"
 #include "plait/tasks/training/label_checks.h"
 
 namespace plait {
 
 TrainingCorpus::TrainingCorpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
-                               std::optional<int64_t> window, Tensor dev_key, Notes& notes, TextReading text)
-    : dev_key_(std::move(dev_key)), text_(std::move(text)), habits_(recipe) {
+                               std::optional<int64_t> window, Tensor dev_key, Notes& notes, TextReading text,
+                               IsFresh is_fresh)
+    : dev_key_(std::move(dev_key)), text_(std::move(text)), is_fresh_(std::move(is_fresh)), habits_(recipe) {
   // Tokens decide and not bytes, so that line ends and comments change nothing.
   if (window ? *window > 0
              : CorpusStream::can_stream(source) && CorpusStream::most_weight(source) > kMostTokensInMemory) {
@@ -48,7 +50,7 @@ void TrainingCorpus::survey(const Recipe& recipe, const Vocabularies& known, con
                             int64_t window) {
   tag_order_.emplace(recipe, known);
   habits_ = TextHabits(recipe);
-  if (dev_key_) candidates_.emplace(dev_key_);
+  if (dev_key_) candidates_.emplace(dev_key_, is_fresh_);
   content = CorpusStream(recipe, known, source, text_, window, [&](data::Corpus& chunk, int64_t first) {
     if (!known.has_ctf_ids) habits_.observe(chunk);
     tag_order_->apply(chunk);
@@ -92,7 +94,10 @@ void TrainingCorpus::report(const Recipe& recipe, bool is_new, Notes& notes) {
   for (const std::string& warning :
        stream != nullptr ? stream->warnings() : std::exchange(corpus->warnings, {}))
     notes.warn(warning);
-  habits_.report(name(), notes);
+  habits_.report(notes);
+  for (const std::string& doubt :
+       corpus != nullptr ? contradictions_in(recipe, *corpus) : std::vector<std::string>())
+    notes.warn(doubt);
   // A saved model has more labels than its new data shows.
   for (const std::string& doubt : is_new ? doubts_about_labels(recipe, census()) : std::vector<std::string>())
     notes.warn(doubt);
@@ -116,18 +121,29 @@ void TrainingCorpus::drop_unlabelled_fields() {
                 [](const data::Field& field) { return !field.is_labelled(); });
 }
 
-std::optional<data::Corpus> TrainingCorpus::hold_out(double share) {
+std::optional<data::Corpus> TrainingCorpus::hold_out(const TrainingRecipe& training) {
   if (auto* stream = std::get_if<CorpusStream>(&content)) {
-    auto [numbers, dev] = candidates_.value().choose(share, stream->sequences(), stream->census());
+    auto [numbers, dev] = candidates_.value().choose(training, stream->sequences(), stream->census());
     if (numbers.empty()) return std::nullopt;
     return stream->take_out(numbers, std::move(dev));
   }
   auto& corpus = std::get<data::Corpus>(content);
-  const Split split = plait::hold_out(corpus, share, dev_key_);
+  const Split split = plait::hold_out(corpus, training, is_fresh_, dev_key_);
   if (split.dev.empty()) return std::nullopt;
   data::Corpus dev = corpus.select(split.dev);
   corpus = corpus.select(split.train);
   return dev;
+}
+
+data::Corpus TrainingCorpus::sample(int64_t sequences) const {
+  const auto draw = [&](const data::Corpus& corpus) {
+    std::vector<int64_t> chosen =
+        random::permutation(random::fold_in(dev_key_, 1), corpus.size()).to_vector<int64_t>();
+    chosen.resize(std::min(sequences, corpus.size()));
+    return corpus.select(chosen);
+  };
+  const auto* stream = std::get_if<CorpusStream>(&content);
+  return stream != nullptr ? draw(stream->window(dev_key_, 0)) : draw(std::get<data::Corpus>(content));
 }
 
 }  // namespace plait

@@ -23,7 +23,8 @@ class TrainingCorpus {
   // Reads or surveys it, with its tags in order. A `window` of 0 holds it in memory, and without one its size
   // decides. With `dev_key`, part of it can be held out. `text` has the rules to start from.
   TrainingCorpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
-                 std::optional<int64_t> window, Tensor dev_key, Notes& notes, TextReading text = {});
+                 std::optional<int64_t> window, Tensor dev_key, Notes& notes, TextReading text = {},
+                 IsFresh is_fresh = {});
   // Of a corpus that has been read for a new model.
   TrainingCorpus(const Recipe& recipe, data::Corpus corpus);
 
@@ -39,8 +40,10 @@ class TrainingCorpus {
   // Tells what was noticed in reading, before any field is dropped.
   void report(const Recipe& recipe, bool is_new, Notes& notes);
   void drop_unlabelled_fields();
-  // Takes about that share out for dev. None if there are too few sequences.
-  std::optional<data::Corpus> hold_out(double share);
+  // Takes some fresh sequences out for dev. None if there are too few.
+  std::optional<data::Corpus> hold_out(const TrainingRecipe& training);
+  // At most so many of its sequences, at random.
+  data::Corpus sample(int64_t sequences) const;
 
   std::variant<data::Corpus, CorpusStream> content;
 
@@ -51,6 +54,7 @@ class TrainingCorpus {
 
   Tensor dev_key_;
   TextReading text_;
+  IsFresh is_fresh_;
   TextHabits habits_;
   std::optional<TagOrder> tag_order_;
   std::optional<DevCandidates> candidates_;

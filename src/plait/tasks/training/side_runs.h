@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "plait/tasks/training/calibration.h"
+#include "plait/tasks/training/setup.h"
+
+// Short, silent runs beside the main one. They save nothing, and depend on the setup alone, so a resumed run
+// takes them again.
+namespace plait {
+
+// For each fold, a model that has learned the other sequences for so many epochs.
+std::vector<Probe> train_folds(const Setup& setup, int64_t epochs, const TrainOptions& options);
+
+// The setup's trained model after it has also learned the sequences that were held out. That takes a moment,
+// and is not interrupted.
+std::shared_ptr<Model> catch_up(const Setup& setup, const TrainOptions& options);
+
+}  // namespace plait
