@@ -51,6 +51,7 @@ Lexicon::Lexicon(const data::Vocabulary& words, const Markers& markers, bool nor
       drops_apostrophes_(words.find("s") != kNoId) {
   for (int32_t id = 0; id < words.size(); ++id) {
     if (id == begin_ || id == end_ || is_lower_case_ascii(words[id])) continue;
+    if (!is_ascii(words[id])) longest_beyond_ascii_ = std::max(longest_beyond_ascii_, words[id].size());
     const std::string folded = fold(words[id]);
     if (folded.find('\'') != std::string::npos) drops_apostrophes_ = false;
     if (folded != words[id]) folded_.add(folded, id);

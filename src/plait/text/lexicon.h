@@ -60,6 +60,8 @@ class Lexicon {
   CapitalI capital_i() const { return capital_i_; }
   // Whether the training data writes "what s" for "what's".
   bool drops_apostrophes() const { return drops_apostrophes_; }
+  // In bytes, among the entries that are not ASCII.
+  size_t longest_beyond_ascii() const { return longest_beyond_ascii_; }
   // Whether it writes "do n't".
   bool splits_negation() const { return splits_negation_; }
 
@@ -75,6 +77,7 @@ class Lexicon {
   CapitalI capital_i_;
   bool drops_apostrophes_;
   bool splits_negation_;
+  size_t longest_beyond_ascii_ = 0;
   Aliases folded_;
   Aliases skeletons_;
   Aliases unpunctuated_;

@@ -119,8 +119,13 @@ class RunSplitter {
     size_t count = 1;
     // Most runs are a single word, and whether that is known changes nothing here.
     if (lexicon_ != nullptr && (atoms_.size() > 2 || run_[0].is_mark())) {
+      // Without spaces every character is an atom, and most rows of them are longer than any word.
+      constexpr size_t kRoomForAWrap = 2;
+      const size_t most_bytes = run_[atoms[0]].is_unspaced()
+                                    ? std::min(kMostBytes, lexicon_->longest_beyond_ascii() + kRoomForAWrap)
+                                    : kMostBytes;
       while (count + 1 < atoms.size() && count < kMostAtoms && junctions_[atoms[count]].joint != Joint::cut &&
-             text_of(characters({atoms[0], atoms[count + 1]})).size() <= kMostBytes) {
+             text_of(characters({atoms[0], atoms[count + 1]})).size() <= most_bytes) {
         ++count;
       }
       for (;; --count) {
