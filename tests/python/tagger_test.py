@@ -40,7 +40,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tagger(folder):
-    return plait.train(SENTENCES, out=folder / "model", epochs=12, tensorboard=folder / "logs", verbose=False)
+    return plait.train(SENTENCES, out=folder / "model", epochs=12, verbose=False)
 
 
 def files_of(folder):
@@ -129,7 +129,8 @@ def test_ctrl_c_leaves_a_run_that_resumes_to_the_same_model(folder, tmp_path):
     assert files_of(tmp_path / "a") == files_of(tmp_path / "b")
 
 
-def test_tensorboard_reads_the_logs(tagger, folder):
+def test_tensorboard_reads_the_logs(folder):
+    tagger = plait.train(SENTENCES, epochs=12, folds=0, tensorboard=folder / "logs", verbose=False)
     logs = EventAccumulator(str(folder / "logs")).Reload()
     train = {f"train/{name}" for name in ("loss", "error", "learning_rate", "tokens_per_second")}
     assert set(logs.Tags()["scalars"]) == train | {
@@ -144,7 +145,7 @@ def test_tensorboard_reads_the_logs(tagger, folder):
     rates = [point.value for point in logs.Scalars("train/learning_rate")]
     assert rates == sorted(rates, reverse=True)
     assert rates[0] == pytest.approx(0.01, rel=0.1)
-    assert logs.Scalars("dev/loss")[-1].value == pytest.approx(tagger.training["dev"]["loss"], rel=1e-5)
+    assert logs.Scalars("dev/tags_f1")[-1].value == pytest.approx(tagger.training["dev"]["f1"], rel=1e-5)
 
 
 # seqeval's default mode follows conlleval, which knows L and U only under the names E and S.

@@ -146,7 +146,7 @@ bool holds_model(const fs::path& folder) {
 }
 
 std::string model_id(const fs::path& folder) {
-  return holds_model(folder) ? spelled(crc64(read_manifest(folder))) : "none";
+  return holds_model(folder) ? spelled(crc64(read_manifest(folder))) : kNoModel;
 }
 
 void require_can_save(const fs::path& folder, Overwrite overwrite) {

@@ -23,7 +23,8 @@ struct ModelPart {
 enum class Overwrite : bool { no, yes };
 
 bool holds_model(const std::filesystem::path& folder);
-// Differs for any two models. "none" if the folder holds none.
+inline constexpr const char* kNoModel = "none";
+// Differs for any two models. kNoModel if the folder holds none.
 std::string model_id(const std::filesystem::path& folder);
 
 // Throws if saving there would be refused or the place cannot be written. Leaves nothing behind.

@@ -72,8 +72,8 @@ TrainResult train(const TrainOptions& options) {
   const bool resumes = distributed::broadcast(asarray({leads && check_folder(options)})).item<bool>();
 
   Start start{.origin = options.init ? load_model(*options.init) : nullptr};
-  Lineage lineage{options.init ? io::model_id(*options.init) : "none",
-                  options.out ? io::model_id(*options.out) : "none"};
+  Lineage lineage{options.init ? io::model_id(*options.init) : io::kNoModel,
+                  options.out ? io::model_id(*options.out) : io::kNoModel};
   std::shared_ptr<const Model> resumed;
   std::optional<Checkpoint> checkpoint;
   if (resumes) {
@@ -82,18 +82,11 @@ TrainResult train(const TrainOptions& options) {
     require_no_newer_model(options, *resumed, *checkpoint);
     if (options.window && *options.window != checkpoint->window)
       fail("cannot resume with other settings: the run had --window {}", checkpoint->window);
-    if (checkpoint->lineage.origin == Lineage::kUnknown) {
-      start.origin = nullptr;
-    } else if (checkpoint->lineage.origin != lineage.origin) {
-      if (options.init && lineage.origin == lineage.replaces &&
-          checkpoint->lineage.origin == checkpoint->lineage.replaces &&
-          holds_result_of(*options.out, *resumed, *checkpoint))
-        return finished_in_place(options, *checkpoint, notes);
-      fail("cannot resume with other settings: the run had {} --init", checkpoint->lineage.origin == "none"
-                                                                           ? "no"
-                                                                       : options.init ? "another"
-                                                                                      : "an");
-    }
+    if (has_replaced_its_origin(options, *resumed, *checkpoint))
+      return finished_in_place(options, *checkpoint, notes);
+    require_same_origin(checkpoint->lineage, lineage.origin);
+    // Up to format version 3, --init had no say in what was held out.
+    if (checkpoint->lineage.origin == Lineage::kUnknown) start.origin = nullptr;
     lineage = checkpoint->lineage;
     start.resumed = resumed.get();
     start.checkpoint = &*checkpoint;

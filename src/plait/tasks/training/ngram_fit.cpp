@@ -18,9 +18,9 @@ constexpr int64_t kMostWeights = 2'000'000;
 constexpr int64_t kMostNgrams = 40'000;
 constexpr int64_t kMostDuals = 10'000'000;
 
-// Chosen on the dev splits of BANKING77, CLINC150 and SNIPS.
+// Chosen on the dev splits of ATIS, BANKING77, CLINC150 and SNIPS.
 constexpr double kRarityExponent = 0.7;
-constexpr double kMostTimesTheMedian = 4;
+constexpr double kMostTimesTheMedian = 16;
 
 // The labelled sequences. If there are too many, the commonest labels give up theirs first.
 std::vector<int64_t> sample_of(const Dataset& dataset, const data::Field& intents, const Tensor& key) {

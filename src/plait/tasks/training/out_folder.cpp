@@ -24,6 +24,20 @@ fs::file_time_type time_of_saving(const fs::path& folder) {
   return fs::last_write_time(folder / io::kManifestName, error);
 }
 
+bool holds_result_of(const fs::path& folder, const Model& resumed, const Checkpoint& checkpoint) {
+  try {
+    const std::shared_ptr<const Model> model = load_model(folder);
+    if (!model->run.empty()) return model->run == checkpoint.lineage.run;
+    // Up to format version 3, a model did not name its run.
+    return checkpoint.lineage.origin == Lineage::kUnknown && !model->quantized &&
+           !first_difference(without_length(model->recipe), without_length(resumed.recipe)) &&
+           model->vocabularies.fields[kWordsField].names() ==
+               resumed.vocabularies.fields[kWordsField].names();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 bool check_folder(const TrainOptions& options) {
@@ -63,18 +77,20 @@ void require_same_run(const TrainOptions& options, const Model& resumed, const C
   }
 }
 
-bool holds_result_of(const fs::path& folder, const Model& resumed, const Checkpoint& checkpoint) {
-  try {
-    const std::shared_ptr<const Model> model = load_model(folder);
-    if (!model->run.empty()) return model->run == checkpoint.lineage.run;
-    // Up to format version 3, a model did not name its run.
-    return checkpoint.lineage.origin == Lineage::kUnknown && !model->quantized &&
-           !first_difference(without_length(model->recipe), without_length(resumed.recipe)) &&
-           model->vocabularies.fields[kWordsField].names() ==
-               resumed.vocabularies.fields[kWordsField].names();
-  } catch (const Error&) {
-    return false;
-  }
+void require_same_origin(const Lineage& lineage, const std::string& origin) {
+  if (lineage.origin == Lineage::kUnknown || lineage.origin == origin) return;
+  const char* which = origin == io::kNoModel ? "an" : "another";
+  fail("cannot resume with other settings: the run had {} --init",
+       lineage.origin == io::kNoModel ? "no" : which);
+}
+
+bool has_replaced_its_origin(const TrainOptions& options, const Model& resumed,
+                             const Checkpoint& checkpoint) {
+  const Lineage& lineage = checkpoint.lineage;
+  const bool began_in_place = lineage.origin == lineage.replaces && lineage.origin != io::kNoModel &&
+                              lineage.origin != Lineage::kUnknown;
+  return began_in_place && options.init && io::model_id(*options.init) == io::model_id(options.out.value()) &&
+         holds_result_of(*options.out, resumed, checkpoint);
 }
 
 void require_no_newer_model(const TrainOptions& options, const Model& resumed, const Checkpoint& checkpoint) {

@@ -17,8 +17,11 @@ std::string run_name(const Setup& setup, const std::string& origin);
 void require_same_run(const TrainOptions& options, const Model& resumed, const Checkpoint& checkpoint,
                       const Setup& setup);
 
-// Whether the folder holds a model that this run has saved.
-bool holds_result_of(const std::filesystem::path& folder, const Model& resumed, const Checkpoint& checkpoint);
+// The same for --init. `origin` is the id of its model.
+void require_same_origin(const Lineage& lineage, const std::string& origin);
+
+// Whether the run went on from the model in its own folder, and has saved its result there.
+bool has_replaced_its_origin(const TrainOptions& options, const Model& resumed, const Checkpoint& checkpoint);
 // Throws if resuming would replace a model that came to the folder from elsewhere since the run began.
 void require_no_newer_model(const TrainOptions& options, const Model& resumed, const Checkpoint& checkpoint);
 

@@ -114,11 +114,11 @@ bool is_small(const TrainingCorpus& corpus) {
          held->fields[kWordsField].sequences.tokens() <= kMostTokensForFolds;
 }
 
-void deal_folds(const Recipe& recipe, const TrainingCorpus& corpus, int64_t fewest, Setup& setup) {
+void deal_folds(const Recipe& recipe, const TrainingCorpus& corpus, int64_t fewest, int64_t seed,
+                Setup& setup) {
   const auto& whole = std::get<data::Corpus>(corpus.content);
-  setup.folds =
-      make_folds(whole, recipe.first_target(Per::sequence), recipe.training.folds, fewest,
-                 freshness_for(setup.origin.get()), random::key(recipe.training.seed, kHoldOutStream));
+  setup.folds = make_folds(whole, recipe.first_target(Per::sequence), recipe.training.folds, fewest,
+                           freshness_for(setup.origin.get()), random::key(seed, kHoldOutStream));
   if (!setup.folds.empty()) setup.spare = whole;
 }
 
@@ -129,7 +129,8 @@ std::optional<data::Corpus> stand_in_for_dev(const Recipe& recipe, TrainingCorpu
   const int64_t sequences = corpus.sequences();
   std::optional<data::Corpus> dev;
   if (training.folds > 0 && is_small(corpus)) {
-    deal_folds(recipe, corpus, kFewestSequencesForFolds, setup);
+    // With the same folds for every seed, a threshold means the same after retraining.
+    deal_folds(recipe, corpus, kFewestSequencesForFolds, /*seed=*/1, setup);
   } else if (training.hold_out > 0) {
     dev = corpus.hold_out(training);
   } else {
@@ -269,7 +270,7 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   if (base == nullptr) recipe = fit_to_data(chosen, corpus, options);
   std::optional<data::Corpus> dev;
   if (cross_validates) {
-    deal_folds(recipe, corpus, /*fewest=*/0, setup);
+    deal_folds(recipe, corpus, /*fewest=*/0, recipe.training.seed, setup);
     if (setup.folds.empty()) {
       fail("{}: {} need as many distinct sequences{}", corpus.name(), counted(recipe.training.folds, "fold"),
            start.origin ? " with words that are new to the saved model" : "");
