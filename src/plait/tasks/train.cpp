@@ -1,5 +1,6 @@
 #include "plait/tasks/train.h"
 
+#include <system_error>
 #include <utility>
 
 #include "plait/core/format.h"
@@ -68,7 +69,9 @@ TrainResult train(const TrainOptions& options) {
   }
   if (leads && options.tensorboard) io::require_writable(*options.tensorboard);
   std::optional<io::FolderClaim> claim;
-  if (leads && options.out) claim.emplace(*options.out);
+  // A folder that is not there yet is made only once the input has passed on all ranks.
+  if (std::error_code error; leads && options.out && std::filesystem::is_directory(*options.out, error))
+    claim.emplace(*options.out);
   const bool resumes = distributed::broadcast(asarray({leads && check_folder(options)})).item<bool>();
 
   Start start{.origin = options.init ? load_model(*options.init) : nullptr};
@@ -94,6 +97,11 @@ TrainResult train(const TrainOptions& options) {
   Setup setup = set_up(options, start, notes);
   if (resumes) require_same_run(options, *resumed, *checkpoint, setup);
   resumed.reset();
+  distributed::meet("the end of the setup");
+  if (leads && options.out && !claim) {
+    claim.emplace(*options.out);
+    io::require_can_save(*options.out, static_cast<io::Overwrite>(options.overwrite));
+  }
   if (!resumes || lineage.run == Lineage::kUnknown) lineage.run = run_name(setup, lineage.origin);
 
   TrainResult result = take_run(options, setup, std::move(checkpoint), lineage, notes);
