@@ -162,7 +162,7 @@ class Tagger:
             ],
         )
         weights = self.known["ngram_weights"]  # the last is that of an unknown n-gram
-        vector = {}
+        vector: dict[int, float] = {}
         for group in groups:
             rows = [self.ngrams.get(key, UNKNOWN) for key in {zlib.crc32(each.encode()) for each in group}]
             length = sum(weights[row] ** 2 for row in rows) ** 0.5
