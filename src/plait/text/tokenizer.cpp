@@ -237,7 +237,7 @@ std::vector<Token> split_at_blanks(std::string_view text) {
     if (io::take_code_point(text) < 0) fail("expected UTF-8 text, but character {} is not", position + 1);
     if (io::is_blank(*first)) continue;
     if (tokens.empty() || tokens.back().end != position)
-      tokens.push_back({{first, 0}, position, 0, Gap::space});
+      tokens.push_back({{first, text.data()}, position, 0, Gap::space});
     tokens.back().text = {tokens.back().text.data(), text.data()};
     tokens.back().end = position + 1;
     require_within_limit(tokens);
