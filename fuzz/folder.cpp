@@ -9,7 +9,7 @@
 #include "plait/io/safetensors.h"
 #include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
-#include "plait/tasks/model/layer_types.h"
+#include "plait/recipe/layer_types.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);
 

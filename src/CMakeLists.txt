@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS plait/*.cpp)
 # An instrumented build is quicker if it takes the layers that see no input from an ordinary libplait.a.
 if(PLAIT_LOWER_LAYERS)
-  list(FILTER sources INCLUDE REGEX "/src/plait/(data|io|corpus|text|train|tasks)/")
+  list(FILTER sources INCLUDE REGEX "/src/plait/(data|io|corpus|text|train|deploy|recipe|tasks)/")
 endif()
 add_library(plait STATIC ${sources})
 add_library(plait::plait ALIAS plait)
@@ -25,5 +25,5 @@ target_compile_definitions(plait PRIVATE
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/recipes/default.toml)
 file(READ ${PROJECT_SOURCE_DIR}/recipes/default.toml default_recipe)
 file(CONFIGURE OUTPUT generated/default_recipe.inc CONTENT "R\"toml(@default_recipe@)toml\"\n" @ONLY)
-set_source_files_properties(plait/tasks/model/recipe_changes.cpp PROPERTIES
+set_source_files_properties(plait/recipe/recipe_changes.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)

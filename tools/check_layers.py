@@ -17,7 +17,8 @@ LAYERS = [
     {"nn", "optim", "data"},
     {"io"},
     {"corpus", "text"},
-    {"train"},
+    {"train", "deploy"},
+    {"recipe"},
     {"tasks"},
     {"apps", "python"},
 ]

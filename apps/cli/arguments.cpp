@@ -11,7 +11,7 @@
 #include "plait/core/threads.h"
 #include "plait/io/settings.h"
 #include "plait/io/text.h"
-#include "plait/tasks/model/recipe_changes.h"
+#include "plait/recipe/recipe_changes.h"
 
 namespace plait::cli {
 namespace {

@@ -203,12 +203,6 @@ void define_layer(const Scope& scope) {
               return call_on_tensor<nn::Dense, nn::LayerNorm, nn::Dropout, nn::SampledOutput>(
                   *own.pointer, std::get<Tensor>(x), *context.pointer);
             });
-  layer.def("call_with_words(self, x, words, context)", "For a Sequential.",
-            [](const Layer& own, const Ragged& x, const optional<Tensor>& words, const Context& context) {
-              const nn::WordRows y =
-                  own.pointer->call_with_words({x, words.value_or(Tensor())}, *context.pointer);
-              return std::tuple(y.rows, y.words ? optional(y.words) : std::nullopt);
-            });
   layer.def("call_sparse(self, x, context)", "For an Embedding or a Dense.",
             [](const Layer& own, const sparse::Matrix& x, const Context& context) {
               const auto* table = dynamic_cast<const nn::Embedding*>(own.pointer.get());

@@ -5,6 +5,7 @@
 
 #include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
+#include "plait/ops/lstm_over_words.h"
 #include "plait/ops/rows.h"
 #include "plait/ops/sequences.h"
 #include "plait/ops/views.h"

@@ -1,4 +1,4 @@
-#include "plait/tasks/model/heads.h"
+#include "plait/recipe/heads.h"
 
 #include <algorithm>
 #include <cmath>

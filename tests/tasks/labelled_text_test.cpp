@@ -1,5 +1,5 @@
+#include "plait/recipe/recipe_changes.h"
 #include "plait/tasks/corpus/source.h"
-#include "plait/tasks/model/recipe_changes.h"
 #include "support/errors.h"
 #include "support/files.h"
 

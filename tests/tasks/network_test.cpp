@@ -1,4 +1,4 @@
-#include "plait/tasks/model/network.h"
+#include "plait/recipe/network.h"
 
 #include "plait/io/toml.h"
 #include "plait/ops/creation.h"

@@ -1,11 +1,11 @@
-#include "plait/tasks/model/recipe.h"
+#include "plait/recipe/recipe.h"
 #include "plait/ops/creation.h"
 
 #include "plait/io/json.h"
 #include "plait/io/toml.h"
 #include "plait/ops/random.h"
-#include "plait/tasks/model/network.h"
-#include "plait/tasks/model/recipe_changes.h"
+#include "plait/recipe/network.h"
+#include "plait/recipe/recipe_changes.h"
 #include "support/errors.h"
 #include "support/files.h"
 

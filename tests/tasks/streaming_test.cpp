@@ -4,7 +4,7 @@
 #include <random>
 
 #include "plait/ops/random.h"
-#include "plait/tasks/model/recipe_changes.h"
+#include "plait/recipe/recipe_changes.h"
 #include "plait/tasks/train.h"
 #include "plait/tasks/training/training_corpus.h"
 #include "support/errors.h"

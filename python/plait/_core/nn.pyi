@@ -63,9 +63,6 @@ class Layer:
 
     def call(self, x: plait._types.Rows, context: Context) -> plait._types.Rows: ...
 
-    def call_with_words(self, x: plait._core.Ragged, words: plait._types.TensorLike | None, context: Context) -> tuple[plait._core.Ragged, plait._core.Tensor | None]:
-        """For a Sequential."""
-
     def call_sparse(self, x: plait._core.sparse.Matrix | plait._types.TensorLike, context: Context) -> plait._core.Tensor:
         """For an Embedding or a Dense."""
 

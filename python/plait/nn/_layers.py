@@ -45,10 +45,6 @@ class BuiltIn(Module):
         require_visible(variable for _, variable in self._variables)
         return self._native
 
-    def _call_with_words(self, x: Ragged, words: Tensor | None, context: Context) -> Any:
-        """How a Sequential calls the classes that set `_follows_words`. It spares an LSTM repeated work."""
-        return lend(self._kind, context, lambda lent: self._layer().call_with_words(x, words, lent))
-
     def _parts(self) -> Iterable[tuple[object, object]]:
         return [*self._variables, *(item for item in vars(self).items() if item[0] not in INTERNALS)]
 
@@ -110,8 +106,6 @@ class Embedding(TableLayer):
     For each row of a sparse matrix, it gives the weighted sum of the rows that the entries name.
     """
 
-    _follows_words = True
-
     def __init__(self, vocabulary_size: int, width: int, initializer: Initializer | None = None) -> None:
         initializer = glorot_uniform() if initializer is None else initializer
         require("Embedding", "initializer", initializer, callable(initializer), "a function")
@@ -127,16 +121,12 @@ class Embedding(TableLayer):
 class Dense(TableLayer):
     """activation(x @ weight + bias), for a batch, a sparse matrix, or along the last axis of a tensor."""
 
-    _follows_words = True
-
     def __init__(self, width: int, activation: Activation = None) -> None:
         self._make("Dense", width=width, activation=activation)
 
 
 class LayerNorm(RowLayer):
     """Normalizes each row of a batch or a tensor, with a learned scale and bias."""
-
-    _follows_words = True
 
     def __init__(self, epsilon: float = 1e-5) -> None:
         self._make("LayerNorm", epsilon=epsilon)
@@ -156,16 +146,12 @@ class BatchNorm(SequenceLayer):
     `corpus`, every token seen has the same weight.
     """
 
-    _follows_words = True
-
     def __init__(self, time_constant: float = 5000, epsilon: float = 1e-5, corpus: bool = False) -> None:
         self._make("BatchNorm", time_constant=time_constant, epsilon=epsilon, corpus=corpus)
 
 
 class Stabilizer(SequenceLayer):
     """Multiplies by one learned, positive number, which starts at 1."""
-
-    _follows_words = True
 
     def __init__(self) -> None:
         self._make("Stabilizer")
@@ -228,8 +214,6 @@ class LSTM(SequenceLayer):
     `width`.
     """
 
-    _follows_words = True
-
     def __init__(
         self,
         width: int,
@@ -246,8 +230,6 @@ class LSTM(SequenceLayer):
 
 class Bidirectional(SequenceLayer):
     """A forward and a backward LSTM, side by side. Giving one twice ties their weights."""
-
-    _follows_words = True
 
     def __init__(self, forward: LSTM, backward: LSTM) -> None:
         for name, layer in ("forward", forward), ("backward", backward):

@@ -186,13 +186,8 @@ class Sequential(Module):
 
     def __call__(self, x: Any, context: Context | None = None) -> Any:
         context = Context() if context is None else context
-        words = None
         for layer in self.layers:
-            # Not inherited, since a subclass may do anything with the rows.
-            if vars(type(layer)).get("_follows_words") and isinstance(x, Ragged):
-                x, words = layer._call_with_words(x, words, context)  # type: ignore[attr-defined]
-            else:
-                x, words = layer(x, context), None
+            x = layer(x, context)
         return x
 
     def __getitem__(self, index: int) -> Any:

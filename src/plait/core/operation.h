@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -49,6 +50,15 @@ struct Lanes {
   int64_t count;
 };
 
+// A setting of an operation, such as an axis. A list repeats its name.
+struct Attribute {
+  std::string name;
+  double value = 0;
+
+  friend bool operator==(const Attribute&, const Attribute&) = default;
+};
+using Attributes = std::vector<Attribute>;
+
 // One computation, with everything that the transforms need to know about it. Rules are written with public
 // operations, which is what lets transforms nest.
 class Operation {
@@ -66,6 +76,8 @@ class Operation {
 
   virtual std::string_view name() const = 0;
   virtual Traits traits() const { return {}; }
+  // What a served model must know of it besides its name, inputs and results. None may hold a row count.
+  virtual Attributes attributes() const { return {}; }
   // Checks the inputs' shapes and types, and gives those of the results.
   virtual Specs infer(Inputs inputs) const = 0;
   // The results arrive allocated in C order, or as placeholders if the operation makes them.

@@ -42,14 +42,6 @@ Ragged Embedding::operator()(const Ragged& ids, Context& context) const {
   return ids.with(take_rows(context.read(table_, shape_, initializer_), ids.values()));
 }
 
-WordRows Embedding::call_with_words(const WordRows& ids, Context& context) const {
-  const Ragged rows = (*this)(ids.rows, context);
-  const Tensor& words = ids.rows.values();
-  const bool usable =
-      words.rank() == 1 && words.device() == Device::cpu && rows.values().device() == Device::cpu;
-  return {rows, usable ? astype(words, DType::int64) : Tensor()};
-}
-
 Tensor Embedding::operator()(const sparse::Matrix& features, Context& context) const {
   const Tensor table = context.read(table_, shape_, initializer_);
   return matmul(features.with_values(astype(features.values(), table.dtype())), table);
@@ -119,9 +111,9 @@ Sequential::Sequential(std::vector<LayerPtr> layers) : layers_(std::move(layers)
 }
 
 Ragged Sequential::operator()(const Ragged& x, Context& context) const {
-  WordRows value{x};
-  for (const LayerPtr& layer : layers_) value = layer->call_with_words(value, context);
-  return value.rows;
+  Ragged value = x;
+  for (const LayerPtr& layer : layers_) value = (*layer)(value, context);
+  return value;
 }
 
 }  // namespace plait::nn

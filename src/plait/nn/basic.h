@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "plait/kernels/activation.h"
 #include "plait/nn/context.h"
 #include "plait/ops/sparse.h"
 
@@ -12,20 +13,19 @@ class Embedding final : public Layer {
  public:
   Embedding(int64_t vocabulary_size, int64_t width, Initializer initializer = glorot_uniform());
   Ragged operator()(const Ragged& ids, Context& context) const override;
-  WordRows call_with_words(const WordRows& ids, Context& context) const override;
   // For each row of weighted features, the weighted sum of their rows.
   Tensor operator()(const sparse::Matrix& features, Context& context) const;
 
  private:
   Shape shape_;
   Initializer initializer_;
-  VariablePtr table_ = add_variable("table");
+  VariablePtr table_ = add_variable("table", Role::table);
 };
 
-enum class Activation : uint8_t { none, relu, tanh, sigmoid, gelu };
+using plait::Activation;
 
 // activation(x W + b).
-class Dense final : public RowMap {
+class Dense final : public Layer {
  public:
   explicit Dense(int64_t width, Activation activation = Activation::none);
   Ragged operator()(const Ragged& x, Context& context) const override;
@@ -40,12 +40,12 @@ class Dense final : public RowMap {
 
   int64_t width_;
   Activation activation_;
-  VariablePtr weight_ = add_variable("weight");
-  VariablePtr bias_ = add_variable("bias");
+  VariablePtr weight_ = add_variable("weight", Role::weight);
+  VariablePtr bias_ = add_variable("bias", Role::bias);
 };
 
 // Normalizes each token's row, with a learned scale and bias.
-class LayerNorm final : public RowMap {
+class LayerNorm final : public Layer {
  public:
   explicit LayerNorm(double epsilon = 1e-5);
   Ragged operator()(const Ragged& x, Context& context) const override;
@@ -54,8 +54,8 @@ class LayerNorm final : public RowMap {
 
  private:
   double epsilon_;
-  VariablePtr scale_ = add_variable("scale");
-  VariablePtr bias_ = add_variable("bias");
+  VariablePtr scale_ = add_variable("scale", Role::norm);
+  VariablePtr bias_ = add_variable("bias", Role::bias);
 };
 
 // In training, zeroes values with the probability `rate` and scales the others up. It draws from the

@@ -13,15 +13,15 @@ struct BatchNormOptions {
 };
 
 // Normalizes over all tokens of the minibatch in training, and by running statistics in inference.
-class BatchNorm final : public RowMap {
+class BatchNorm final : public Layer {
  public:
   explicit BatchNorm(const BatchNormOptions& options = {});
   Ragged operator()(const Ragged& x, Context& context) const override;
 
  private:
   BatchNormOptions options_;
-  VariablePtr scale_ = add_variable("scale");
-  VariablePtr bias_ = add_variable("bias");
+  VariablePtr scale_ = add_variable("scale", Role::norm);
+  VariablePtr bias_ = add_variable("bias", Role::bias);
   VariablePtr mean_ = add_variable("mean", /*learned=*/false);
   VariablePtr variance_ = add_variable("variance", /*learned=*/false);
   VariablePtr tokens_seen_ = add_variable("tokens_seen", /*learned=*/false);

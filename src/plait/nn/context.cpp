@@ -80,12 +80,24 @@ Context Context::for_building(Tensor key, DType dtype) {
   return context;
 }
 
+Context Context::for_sizing(Sizes& sizes, DType dtype) {
+  Context context;
+  context.building_ = true;
+  context.dtype_ = dtype;
+  context.sizes_ = &sizes;
+  return context;
+}
+
 Tensor Context::next_key() {
   if (!key_) fail("a layer needs random numbers, but its context has no key");
   return random::fold_in(key_, keys_made_++);
 }
 
 Tensor Context::read(const VariablePtr& variable, const Shape& shape, const Initializer& initializer) {
+  if (!variable->value && sizes_ != nullptr) {
+    (*sizes_)[variable.get()] = element_count(shape);
+    return Tensor::placeholder({shape, dtype_});
+  }
   if (!variable->value && building_) {
     require_no_transform("build");
     // The copy gives the variable storage of its own, in C order, which optimizers rely on.

@@ -59,6 +59,11 @@ class Context {
   // A call in this context makes the variables that it meets, in inference mode, on the key's device.
   static Context for_building(Tensor key, DType dtype = DType::float32);
 
+  // For a call under a Recorder, which then computes nothing. Each variable that has no value yet is added to
+  // `sizes`, and reads as a placeholder.
+  using Sizes = std::unordered_map<const Variable*, int64_t>;
+  static Context for_sizing(Sizes& sizes, DType dtype = DType::float32);
+
   Mode mode() const { return mode_; }
   bool training() const { return mode_ == Mode::training; }
   bool building() const { return building_; }
@@ -91,6 +96,7 @@ class Context {
   Tensor key_;
   bool building_ = false;
   DType dtype_ = DType::float32;
+  Sizes* sizes_ = nullptr;
   uint64_t keys_made_ = 0;
   std::vector<Observation> observations_;
 };

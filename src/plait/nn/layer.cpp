@@ -68,6 +68,12 @@ VariablePtr Module::add_variable(std::string name, bool learned) {
       .variable;
 }
 
+VariablePtr Module::add_variable(std::string name, Role role) {
+  VariablePtr variable = add_variable(std::move(name));
+  variable->role = role;
+  return variable;
+}
+
 void Module::adopt(std::string name, std::shared_ptr<const Module> part) {
   if (!part) fail("the part {} is null", name);
   depth_ = std::max(depth_, part->depth_ + 1);

@@ -8,6 +8,7 @@
 
 #include "plait/core/named.h"
 #include "plait/core/ragged.h"
+#include "plait/core/role.h"
 
 namespace plait::nn {
 
@@ -17,6 +18,7 @@ class Context;
 struct Variable {
   Tensor value;
   bool learned = true;  // false for running statistics
+  Role role = Role::other;
 
   // Integers are counts that the host reads, and stay on the CPU.
   void move_to(Device device);
@@ -54,6 +56,7 @@ class Module {
 
  protected:
   VariablePtr add_variable(std::string name, bool learned = true);
+  VariablePtr add_variable(std::string name, Role role);
   template <class Part>
   std::shared_ptr<Part> add_part(std::string name, std::shared_ptr<Part> part) {
     adopt(std::move(name), part);
@@ -68,32 +71,12 @@ class Module {
   int depth_ = 1;
 };
 
-// A batch on its way through a Sequential. While its rows depend on the word alone, `words` has each token's.
-struct WordRows {
-  Ragged rows;
-  Tensor words = {};
-};
-
 // A module that maps one batch of sequences to another. Calls change nothing, so threads may share a layer.
 class Layer : public Module {
  public:
   virtual Ragged operator()(const Ragged& x, Context& context) const = 0;
-  // The same call, by which an embedding's words reach an LSTM; see `lstm_over_words`. Nothing else may read
-  // the rows in between.
-  virtual WordRows call_with_words(const WordRows& x, Context& context) const {
-    return {(*this)(x.rows, context)};
-  }
-
   // Makes the variables, with the widths that `example` leads to.
   void build(const Tensor& key, const Ragged& example, DType dtype = DType::float32);
-};
-
-// A layer that gives equal rows for equal rows.
-class RowMap : public Layer {
- public:
-  WordRows call_with_words(const WordRows& x, Context& context) const final {
-    return {(*this)(x.rows, context), x.words};
-  }
 };
 
 using LayerPtr = std::shared_ptr<Layer>;

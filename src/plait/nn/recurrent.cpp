@@ -1,6 +1,5 @@
 #include "plait/nn/recurrent.h"
 
-#include <array>
 #include <string>
 #include <utility>
 
@@ -9,13 +8,6 @@
 #include "plait/ops/views.h"
 
 namespace plait::nn {
-namespace {
-
-WordRows run(const WordRows& x, std::span<const LstmPass> passes) {
-  return {x.words ? lstm_over_words(x.rows, x.words, passes) : lstm(x.rows, passes)};
-}
-
-}  // namespace
 
 LSTM::LSTM(int64_t width, const LstmOptions& options)
     : width_(positive("LSTM", "the width", width)),
@@ -36,17 +28,15 @@ LSTM::LSTM(int64_t width, const LstmOptions& options)
     new_cell_stabilizer_ = stabilizer("new_cell_stabilizer");
   }
   if (options.cell_width != 0) {
-    projection_ = add_variable("projection");
+    projection_ = add_variable("projection", Role::weight);
     projection_stabilizer_ = stabilizer("projection_stabilizer");
   }
 }
 
-Ragged LSTM::operator()(const Ragged& x, Context& context) const {
-  return call_with_words({x}, context).rows;
-}
+Ragged LstmLayer::operator()(const Ragged& x, Context& context) const { return lstm(x, passes(x, context)); }
 
-WordRows LSTM::call_with_words(const WordRows& x, Context& context) const {
-  return run(x, std::array{pass(x.rows, context, backwards_)});
+std::vector<LstmPass> LSTM::passes(const Ragged& x, Context& context) const {
+  return {pass(x, context, backwards_)};
 }
 
 LstmPass LSTM::pass(const Ragged& x, Context& context, bool backwards) const {
@@ -74,12 +64,8 @@ Bidirectional::Bidirectional(std::shared_ptr<LSTM> forward, std::shared_ptr<LSTM
     : forward_(add_part("forward", std::move(forward))),
       backward_(add_part("backward", std::move(backward))) {}
 
-Ragged Bidirectional::operator()(const Ragged& x, Context& context) const {
-  return call_with_words({x}, context).rows;
-}
-
-WordRows Bidirectional::call_with_words(const WordRows& x, Context& context) const {
-  return run(x, std::array{forward_->pass(x.rows, context, false), backward_->pass(x.rows, context, true)});
+std::vector<LstmPass> Bidirectional::passes(const Ragged& x, Context& context) const {
+  return {forward_->pass(x, context, false), backward_->pass(x, context, true)};
 }
 
 }  // namespace plait::nn

@@ -22,11 +22,17 @@ struct LstmOptions {
   int64_t cell_width = 0;  // if not 0, the cell has this width, and its output is projected to the layer's
 };
 
-class LSTM final : public Layer {
+// A layer that is one call of `plait::lstm`.
+class LstmLayer : public Layer {
+ public:
+  Ragged operator()(const Ragged& x, Context& context) const final;
+  virtual std::vector<LstmPass> passes(const Ragged& x, Context& context) const = 0;
+};
+
+class LSTM final : public LstmLayer {
  public:
   explicit LSTM(int64_t width, const LstmOptions& options = {});
-  Ragged operator()(const Ragged& x, Context& context) const override;
-  WordRows call_with_words(const WordRows& x, Context& context) const override;
+  std::vector<LstmPass> passes(const Ragged& x, Context& context) const override;
 
   // This cell's weights for the input `x`, in the form that `plait::lstm` takes.
   LstmPass pass(const Ragged& x, Context& context, bool backwards) const;
@@ -36,9 +42,9 @@ class LSTM final : public Layer {
   int64_t cell_width_;
   bool backwards_;
   double initial_state_ = 0;
-  VariablePtr input_weight_ = add_variable("input_weight");
-  VariablePtr recurrent_weight_ = add_variable("recurrent_weight");
-  VariablePtr bias_ = add_variable("bias");
+  VariablePtr input_weight_ = add_variable("input_weight", Role::weight);
+  VariablePtr recurrent_weight_ = add_variable("recurrent_weight", Role::weight);
+  VariablePtr bias_ = add_variable("bias", Role::bias);
   // These are there only if the options call for them.
   std::vector<VariablePtr> peepholes_;
   VariablePtr projection_;
@@ -47,11 +53,10 @@ class LSTM final : public Layer {
 };
 
 // A forward and a backward pass, side by side. Giving one cell twice ties their weights.
-class Bidirectional final : public Layer {
+class Bidirectional final : public LstmLayer {
  public:
   Bidirectional(std::shared_ptr<LSTM> forward, std::shared_ptr<LSTM> backward);
-  Ragged operator()(const Ragged& x, Context& context) const override;
-  WordRows call_with_words(const WordRows& x, Context& context) const override;
+  std::vector<LstmPass> passes(const Ragged& x, Context& context) const override;
 
  private:
   std::shared_ptr<LSTM> forward_;

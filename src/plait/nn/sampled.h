@@ -44,8 +44,8 @@ class SampledOutput : public Layer {
   sampling::Sampler sampler_;
   Loss sampled_loss_;
   double first_bias_;
-  VariablePtr table_ = add_variable("table");
-  VariablePtr bias_ = add_variable("bias");
+  VariablePtr table_ = add_variable("table", Role::table);
+  VariablePtr bias_ = add_variable("bias", Role::bias);
 };
 
 struct SampledSoftmax final : SampledOutput {

@@ -8,6 +8,7 @@
 #include "plait/kernels/lstm.h"
 #include "plait/kernels/time_major.h"
 #include "plait/ops/elementwise.h"
+#include "plait/ops/lstm_over_words.h"
 #include "plait/ops/matmul.h"
 #include "plait/ops/rows.h"
 #include "plait/ops/views.h"

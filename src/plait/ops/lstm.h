@@ -21,12 +21,6 @@ struct LstmPass {
 // The outputs of the passes, side by side. They run at the same time where there are cores for it.
 Ragged lstm(const Ragged& x, std::span<const LstmPass> passes);
 
-// The same, with less work where the rows of x depend on the word alone, as an embedding's do. `words` has an
-// integer for each token. Tokens of one word must have equal rows whatever the parameters are, so no dropout
-// may come before. Only the sum of their rows in the gradient of x is right, which is all that an embedding
-// needs.
-Ragged lstm_over_words(const Ragged& x, const Tensor& words, std::span<const LstmPass> passes);
-
 // The same function in plain operations: what `lstm` becomes under a second transform.
 Ragged lstm_twin(const Ragged& x, std::span<const LstmPass> passes);
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "plait/tasks/model/recipe.h"
+#include "plait/recipe/recipe.h"
 #include "plait/train/metrics.h"
 
 namespace plait {

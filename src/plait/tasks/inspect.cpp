@@ -5,8 +5,8 @@
 #include <system_error>
 
 #include "plait/io/model_folder.h"
+#include "plait/recipe/recipe_changes.h"
 #include "plait/tasks/corpus/dataset.h"
-#include "plait/tasks/model/recipe_changes.h"
 #include "plait/tasks/training/training_corpus.h"
 
 namespace plait {

@@ -10,7 +10,7 @@
 #include "plait/corpus/reader.h"
 #include "plait/data/corpus.h"
 #include "plait/data/sentence.h"
-#include "plait/tasks/model/recipe.h"
+#include "plait/recipe/recipe.h"
 #include "plait/text/tokenizer.h"
 
 // Reads the fields that a recipe names from a corpus of any format.

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "plait/io/model_folder.h"
-#include "plait/tasks/model/network.h"
+#include "plait/recipe/network.h"
+#include "plait/recipe/recipe.h"
 #include "plait/tasks/model/ngram_path.h"
-#include "plait/tasks/model/recipe.h"
 #include "plait/text/known_values.h"
 #include "plait/text/lexicon.h"
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "plait/io/onnx.h"
-#include "plait/tasks/model/frozen.h"
+#include "plait/recipe/frozen.h"
 
 namespace plait::onnx {
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "plait/data/census.h"
-#include "plait/tasks/model/recipe.h"
+#include "plait/recipe/recipe.h"
 #include "plait/tasks/train.h"
 #include "plait/tasks/training/notes.h"
 

@@ -11,7 +11,7 @@
 
 #include "plait/io/checksum.h"
 #include "plait/ops/random.h"
-#include "plait/tasks/model/vocabularies.h"
+#include "plait/recipe/vocabularies.h"
 #include "plait/text/spelling.h"
 
 namespace plait {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "plait/data/census.h"
-#include "plait/tasks/model/training_recipe.h"
+#include "plait/recipe/training_recipe.h"
 
 // Keeps the dev data apart from the training data.
 namespace plait {

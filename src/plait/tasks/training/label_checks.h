@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "plait/data/census.h"
-#include "plait/tasks/model/recipe.h"
+#include "plait/recipe/recipe.h"
 
 namespace plait {
 

@@ -5,7 +5,7 @@
 #include "plait/core/format.h"
 #include "plait/io/checksum.h"
 #include "plait/io/json.h"
-#include "plait/tasks/model/recipe_changes.h"
+#include "plait/recipe/recipe_changes.h"
 
 namespace plait {
 namespace {

@@ -9,7 +9,7 @@
 #include "plait/ops/random.h"
 #include "plait/ops/reductions.h"
 #include "plait/ops/views.h"
-#include "plait/tasks/model/recipe_changes.h"
+#include "plait/recipe/recipe_changes.h"
 #include "plait/tasks/training/checkpoint.h"
 #include "plait/tasks/training/growth.h"
 #include "plait/tasks/training/label_checks.h"

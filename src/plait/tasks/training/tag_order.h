@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plait/tasks/model/recipe.h"
+#include "plait/recipe/recipe.h"
 #include "plait/tasks/training/notes.h"
 #include "plait/train/spans.h"
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "plait/data/corpus.h"
-#include "plait/tasks/model/recipe.h"
+#include "plait/recipe/recipe.h"
 #include "plait/tasks/training/notes.h"
 #include "plait/text/splitting_learner.h"
 

@@ -1,4 +1,4 @@
-#include "plait/tasks/model/recipe_changes.h"
+#include "plait/recipe/recipe_changes.h"
 
 #include <algorithm>
 #include <utility>

@@ -10,8 +10,8 @@
 #include "plait/core/function_ref.h"
 #include "plait/nn/context.h"
 #include "plait/ops/sparse.h"
-#include "plait/tasks/model/heads.h"
-#include "plait/tasks/model/recipe.h"
+#include "plait/recipe/heads.h"
+#include "plait/recipe/recipe.h"
 
 namespace plait {
 

@@ -8,8 +8,8 @@
 #include "plait/io/settings.h"
 #include "plait/nn/layer.h"
 #include "plait/ops/lstm.h"
-#include "plait/tasks/model/frozen.h"
-#include "plait/tasks/model/vocabularies.h"
+#include "plait/recipe/frozen.h"
+#include "plait/recipe/vocabularies.h"
 
 // The types of layer that a recipe can name. A new one takes a row in layer_types.cpp and nothing else.
 namespace plait {

@@ -1,4 +1,4 @@
-#include "plait/tasks/model/layer_types.h"
+#include "plait/recipe/layer_types.h"
 
 #include <memory>
 #include <utility>
@@ -11,7 +11,7 @@
 #include "plait/nn/stabilizer.h"
 #include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
-#include "plait/tasks/model/heads.h"
+#include "plait/recipe/heads.h"
 
 namespace plait {
 namespace {

@@ -1,4 +1,4 @@
-#include "plait/tasks/model/recipe.h"
+#include "plait/recipe/recipe.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "plait/tasks/model/network.h"
+#include "plait/recipe/network.h"
 
 #include <algorithm>
 #include <optional>
@@ -11,6 +11,7 @@
 #include "plait/nn/basic.h"
 #include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
+#include "plait/ops/lstm_over_words.h"
 #include "plait/ops/random.h"
 #include "plait/ops/rows.h"
 #include "plait/ops/sequences.h"

@@ -1,4 +1,4 @@
-#include "plait/tasks/model/frozen.h"
+#include "plait/recipe/frozen.h"
 
 #include <algorithm>
 #include <utility>

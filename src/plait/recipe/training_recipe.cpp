@@ -1,9 +1,9 @@
-#include "plait/tasks/model/training_recipe.h"
+#include "plait/recipe/training_recipe.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "plait/tasks/model/layer_types.h"
+#include "plait/recipe/layer_types.h"
 
 namespace plait {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "plait/io/value.h"
-#include "plait/tasks/model/layer_types.h"
-#include "plait/tasks/model/training_recipe.h"
+#include "plait/recipe/layer_types.h"
+#include "plait/recipe/training_recipe.h"
 #include "plait/text/lexicon.h"
 
 namespace plait {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "plait/tasks/model/recipe.h"
+#include "plait/recipe/recipe.h"
 
 // The default recipe, and recipes that are made from others.
 namespace plait {
