@@ -322,14 +322,15 @@ bool exports_writable(const Tensor& x) {
 }
 
 nb::object exported(const Tensor& x) {
-  auto* first = const_cast<std::byte*>(x.address());
+  Storage& storage = x.storage();
   if (is_followed(x)) {
     fail(
         "cannot hand this {} tensor to another library inside a transform, which would not see that work. "
         "Use plait's operations, or stop_gradient",
         to_string(x.spec()));
   }
-  x.storage().share();
+  storage.share();
+  auto* first = const_cast<std::byte*>(x.address());
   const std::vector<size_t> shape(x.shape().begin(), x.shape().end());
   const nb::object owner = to_python(x);
   const auto as = [&]<class... Traits>() {

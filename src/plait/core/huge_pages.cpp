@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <memory>
 
 #include "plait/core/shape.h"
 
@@ -30,13 +31,19 @@ std::byte* map_pages(int64_t bytes) {
   std::byte* first = page_at_or_after(loose);
   unmap(loose, first);
   unmap(first + bytes, loose + bytes + kPage);
-#ifdef MADV_HUGEPAGE
-  ::madvise(first, bytes, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(first, bytes);
   return first;
 }
 
 }  // namespace
+
+// This is only advice, so it may fail.
+void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] size_t size) {
+#ifdef MADV_HUGEPAGE
+  if (std::align(kPage, kPage, memory, size) != nullptr)
+    ::madvise(memory, size / kPage * kPage, MADV_HUGEPAGE);
+#endif
+}
 
 std::byte* HugePageHeap::allocate(int64_t bytes) {
   if (const auto gap = gaps_by_size_.lower_bound({bytes, nullptr}); gap != gaps_by_size_.end()) {

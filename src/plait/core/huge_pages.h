@@ -8,6 +8,9 @@
 
 namespace plait {
 
+// For memory that is about to be filled: faulting small pages in takes longer than filling them.
+void prefer_huge_pages(void* memory, size_t size);
+
 // Packs blocks into 2 MB pages. A training step sweeps far more small pages than the processor keeps
 // translations for, and most weights are too small to fill a huge one each. Not for several threads at once.
 class HugePageHeap {

@@ -31,6 +31,12 @@ std::byte* Storage::materialized() {
   return static_cast<std::byte*>(block_.get());
 }
 
+const std::byte* Storage::read() {
+  const Source* unchanged = source_ ? source() : nullptr;
+  const std::byte* in_place = unchanged != nullptr ? unchanged->in_place() : nullptr;
+  return in_place != nullptr ? in_place : materialized();
+}
+
 std::byte* Storage::write() {
   if (!writable_) fail("cannot write to a tensor that shares read-only memory; copy it first");
   version_.fetch_add(1, std::memory_order_relaxed);

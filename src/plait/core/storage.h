@@ -20,6 +20,8 @@ class Storage {
     virtual ~Source() = default;
     // `bytes` lies on the storage's device.
     virtual void write_to(std::byte* bytes) const = 0;
+    // Where the contents lie as they are, if they do. They are then written out only to be changed or shared.
+    virtual const std::byte* in_place() const { return nullptr; }
   };
 
   // Something that a kernel derived from the contents, such as a packed copy of a weight.
@@ -32,14 +34,14 @@ class Storage {
   // Memory of another library, which `owner` keeps alive.
   Storage(std::byte* bytes, std::shared_ptr<const void> owner, bool writable);
 
-  const std::byte* read() { return materialized(); }
+  const std::byte* read();
   std::byte* write();
 
   // Raised by every write, so that whoever kept the values for later can tell that they changed.
   uint64_t version() const { return version_.load(std::memory_order_relaxed); }
 
   bool writable() const { return writable_; }
-  // Says that another library holds the bytes too, and so may change them unseen.
+  // Says that another library holds the bytes too, and so may change them unseen. It may move them.
   void share();
 
   // Both are null after a write, and once the bytes are shared.

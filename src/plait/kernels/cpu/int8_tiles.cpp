@@ -20,6 +20,22 @@ constexpr int64_t kVectors = 4;
 constexpr int64_t kMostRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 constexpr int64_t kPanelWidth = kVectors * kLanes<float>;
 
+void pack_rows(const NarrowBlock& rows, int64_t panel_stride, int8_t* panels) {
+  static_assert(kPanelWidth == kLanes<int8_t>);
+  const auto* const weights = reinterpret_cast<const int8_t*>(rows.values);
+  for (int64_t column = 0; column < rows.columns; column += kPanelWidth, panels += panel_stride) {
+    const auto load = [&](int64_t row) PLAIT_VECTOR_LAMBDA {
+      if (row >= rows.rows) return hn::Zero(kTag<int8_t>);
+      return hn::LoadN(kTag<int8_t>, weights + row * rows.stride + column,
+                       std::min(kPanelWidth, rows.columns - column));
+    };
+    for (int64_t row = 0; row < rows.rows; row += kQuad) {
+      hn::StoreInterleaved4(load(row), load(row + 1), load(row + 2), load(row + 3), kTag<int8_t>,
+                            panels + row * kPanelWidth);
+    }
+  }
+}
+
 RowGrid round_row(const float* row, int64_t count, uint8_t* levels) {
   using M = VectorMath<float>;
   Vector<float> lows = M::constant(row[0]);
@@ -102,7 +118,7 @@ void multiply_panels(const Int8Rows& a, const Int8Panels& b, const Destination<f
     multiply_panel<kMostRows>(a, 0, b, (sweep == Sweep::left_to_right ? i : panels - 1 - i) * kPanelWidth, c);
 }
 
-Int8Tiles describe_int8_tiles() { return {kPanelWidth, round_row, multiply_panels}; }
+Int8Tiles describe_int8_tiles() { return {kPanelWidth, pack_rows, round_row, multiply_panels}; }
 
 }  // namespace
 }  // namespace plait::kernels::HWY_NAMESPACE

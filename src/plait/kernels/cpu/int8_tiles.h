@@ -3,12 +3,12 @@
 #include <cstdint>
 
 #include "plait/kernels/cpu/gemm.h"
+#include "plait/kernels/cpu/narrow_loops.h"
 
 // The integer matrix product. Inputs have seven bits and weights eight, so that AVX2's paired products cannot
 // saturate: every instruction set finds the same sums.
 namespace plait::kernels {
 
-inline constexpr int kHighestLevel = 127;
 // A lane sums so many products at a time.
 inline constexpr int64_t kQuad = 4;
 
@@ -34,6 +34,8 @@ struct Int8Panels {
 
 struct Int8Tiles {
   int64_t panel_width;
+  // Writes some rows of int8 weights, from the start of a quad on, into panels that lie so far apart.
+  void (*pack)(const NarrowBlock& rows, int64_t panel_stride, int8_t* panels);
   // Writes whole vectors, so `levels` needs 64 bytes to spare.
   RowGrid (*round_row)(const float* row, int64_t count, uint8_t* levels);
   void (*multiply)(const Int8Rows& a, const Int8Panels& b, const Destination<float>& c, Sweep sweep);

@@ -5,6 +5,7 @@
 #include "plait/core/strided.h"
 #include "plait/core/threads.h"
 #include "plait/kernels/backends.h"
+#include "plait/kernels/narrow.h"
 
 namespace plait::kernels {
 namespace {
@@ -22,6 +23,19 @@ void for_each_index(const Tensor& indices, int64_t table_length, int64_t outer, 
       body(at, index[at] < 0 ? -1 : (outer * table_length + index[at]) * inner + i);
     }
   }
+}
+
+void take_narrow_rows(const Narrow& table, std::span<const int64_t> indices, float* output) {
+  const int64_t width = table.matrix().columns;
+  parallel_ranges(std::ssize(indices), rows_per_chunk(width), [&](int64_t first, int64_t last) {
+    for (int64_t i = first; i < last; ++i) {
+      if (indices[i] < 0) {
+        std::fill_n(output + i * width, width, 0);
+      } else {
+        table.widen_rows(indices[i], indices[i] + 1, output + i * width);
+      }
+    }
+  });
 }
 
 }  // namespace
@@ -48,6 +62,10 @@ void cpu::write_rows(const RowSet& rows, std::byte* table) {
 
 void cpu::take_rows(const Tensor& table, const Tensor& indices, const Tensor& result) {
   if (result.size() == 0) return;
+  if (const Narrow* narrow = Narrow::of(table)) {
+    return take_narrow_rows(*narrow, std::span(indices.data<int64_t>(), indices.size()),
+                            result.mutable_data<float>());
+  }
   const int64_t width = row_width(table);
   const int64_t row_bytes = width * size_of(table.dtype());
   const StridedReader reader(table, table.shape());
