@@ -42,6 +42,24 @@ void elementwise(std::span<const Step> steps, std::span<const Tensor> inputs,
   FOR_DEVICE(elementwise, results[0])(steps, inputs, results);
 }
 
+void layer_norm(const LayerNorm& job, const Tensor& bias, const Tensor& result) {
+  FOR_DEVICE(layer_norm, result)(job, bias, result);
+}
+
+void layer_norm_gradient(const LayerNorm& job, const Tensor& d_result, const Tensor& d_x,
+                         const Tensor& d_scale, const Tensor& d_bias) {
+  FOR_DEVICE(layer_norm_gradient, d_x)(job, d_result, d_x, d_scale, d_bias);
+}
+
+void linear(const Linear& job, const Tensor& result, const Tensor& slopes) {
+  FOR_DEVICE(linear, result)(job, result, slopes);
+}
+
+void activation_gradient(Activation activation, const Tensor& saved, const Tensor& d_result,
+                         const Tensor& d_sums, const Tensor& d_bias) {
+  FOR_DEVICE(activation_gradient, d_sums)(activation, saved, d_result, d_sums, d_bias);
+}
+
 void lstm_forward(const Tensor& x, const Layout& layout, std::span<const int64_t> words,
                   std::span<const LstmPass> passes, const Tensor& hidden) {
   FOR_DEVICE(lstm_forward, x)(x, layout, words, passes, hidden);

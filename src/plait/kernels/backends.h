@@ -4,6 +4,8 @@
 #include "plait/kernels/batch_norm.h"
 #include "plait/kernels/crf.h"
 #include "plait/kernels/elementwise.h"
+#include "plait/kernels/layer_norm.h"
+#include "plait/kernels/linear.h"
 #include "plait/kernels/lstm.h"
 #include "plait/kernels/matmul.h"
 #include "plait/kernels/random.h"
@@ -28,6 +30,10 @@
   DO(crf_best_scores) \
   DO(crf_decode) \
   DO(elementwise) \
+  DO(layer_norm) \
+  DO(layer_norm_gradient) \
+  DO(linear) \
+  DO(activation_gradient) \
   DO(lstm_forward) \
   DO(lstm_backward) \
   DO(matmul) \

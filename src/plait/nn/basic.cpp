@@ -4,39 +4,31 @@
 #include <utility>
 
 #include "plait/core/format.h"
+#include "plait/core/level.h"
 #include "plait/nn/checks.h"
 #include "plait/ops/elementwise.h"
-#include "plait/ops/matmul.h"
+#include "plait/ops/linear.h"
 #include "plait/ops/normalization.h"
 #include "plait/ops/random.h"
 #include "plait/ops/rows.h"
 #include "plait/ops/segments.h"
 #include "plait/ops/sequences.h"
+#include "plait/ops/views.h"
 
 namespace plait::nn {
-namespace {
-
-Tensor activate(Activation activation, const Tensor& x) {
-  switch (activation) {
-    case Activation::relu:
-      return relu(x);
-    case Activation::tanh:
-      return tanh(x);
-    case Activation::sigmoid:
-      return sigmoid(x);
-    case Activation::gelu:
-      return gelu(x);
-    default:
-      return x;
-  }
-}
-
-}  // namespace
 
 Embedding::Embedding(int64_t vocabulary_size, int64_t width, Initializer initializer)
     : shape_{positive("Embedding", "the vocabulary's size", vocabulary_size),
              positive("Embedding", "the width", width)},
       initializer_(std::move(initializer)) {}
+
+Embedding::Embedding(const Tensor& table) : shape_(table.shape()) {
+  require_no_transform("Embedding");
+  require_floating("Embedding", "the table", table);
+  if (table.rank() != 2 || table.size() == 0)
+    fail("Embedding: expected a table with rows and columns, got the shape {}", to_string(shape_));
+  table_->value = copy(table);
+}
 
 Ragged Embedding::operator()(const Ragged& ids, Context& context) const {
   return ids.with(take_rows(context.read(table_, shape_, initializer_), ids.values()));
@@ -47,27 +39,24 @@ Tensor Embedding::operator()(const sparse::Matrix& features, Context& context) c
   return matmul(features.with_values(astype(features.values(), table.dtype())), table);
 }
 
-Dense::Dense(int64_t width, Activation activation)
-    : width_(positive("Dense", "the width", width)), activation_(activation) {}
+Dense::Dense(int64_t width, Activation activation, bool bias)
+    : width_(positive("Dense", "the width", width)),
+      activation_(activation),
+      bias_(bias ? add_variable("bias", Role::bias) : nullptr) {}
 
 Ragged Dense::operator()(const Ragged& x, Context& context) const {
   feature_width("Dense", x);
   return x.with((*this)(x.values(), context));
 }
 
-template <class Input>
-Tensor Dense::apply(const Input& x, int64_t features, Context& context) const {
-  const Tensor weight = context.read(weight_, {features, width_}, glorot_uniform());
-  const Tensor bias = context.read(bias_, {width_}, constant(0));
-  return activate(activation_, matmul(x, weight) + bias);
-}
-
 Tensor Dense::operator()(const Tensor& x, Context& context) const {
-  return apply(x, feature_width("Dense", x), context);
+  const Tensor weight = context.read(weight_, {feature_width("Dense", x), width_}, glorot_uniform());
+  return linear(x, weight, bias_ ? context.read(bias_, {width_}, constant(0)) : Tensor(), activation_);
 }
 
 Tensor Dense::operator()(const sparse::Matrix& x, Context& context) const {
-  return apply(x, x.shape(1), context);
+  const Tensor product = matmul(x, context.read(weight_, {x.shape(1), width_}, glorot_uniform()));
+  return activate(activation_, bias_ ? product + context.read(bias_, {width_}, constant(0)) : product);
 }
 
 LayerNorm::LayerNorm(double epsilon) : epsilon_(epsilon) {
@@ -79,10 +68,20 @@ Ragged LayerNorm::operator()(const Ragged& x, Context& context) const {
   return x.with((*this)(x.values(), context));
 }
 
+Ragged LayerNorm::operator()(const Ragged& x, const Ragged& residual, Context& context) const {
+  feature_width("LayerNorm", x);
+  if (residual.layout() != x.layout()) fail("LayerNorm: expected a residual with the lengths of x");
+  return x.with((*this)(x.values(), residual.values(), context));
+}
+
 Tensor LayerNorm::operator()(const Tensor& x, Context& context) const {
+  return (*this)(x, Tensor(), context);
+}
+
+Tensor LayerNorm::operator()(const Tensor& x, const Tensor& residual, Context& context) const {
   const Shape shape{feature_width("LayerNorm", x)};
   const Tensor scale = context.read(scale_, shape, constant(1));
-  return layer_norm(x, scale, context.read(bias_, shape, constant(0)), epsilon_);
+  return layer_norm(x, scale, context.read(bias_, shape, constant(0)), epsilon_, residual);
 }
 
 Dropout::Dropout(double rate) : rate_(rate) {

@@ -12,6 +12,8 @@ namespace plait::nn {
 class Embedding final : public Layer {
  public:
   Embedding(int64_t vocabulary_size, int64_t width, Initializer initializer = glorot_uniform());
+  // Starts from a copy of a floating matrix, in its type and on its device, and needs no building.
+  explicit Embedding(const Tensor& table);
   Ragged operator()(const Ragged& ids, Context& context) const override;
   // For each row of weighted features, the weighted sum of their rows.
   Tensor operator()(const sparse::Matrix& features, Context& context) const;
@@ -24,10 +26,10 @@ class Embedding final : public Layer {
 
 using plait::Activation;
 
-// activation(x W + b).
+// activation(x W + b), or without `bias` activation(x W).
 class Dense final : public Layer {
  public:
-  explicit Dense(int64_t width, Activation activation = Activation::none);
+  explicit Dense(int64_t width, Activation activation = Activation::none, bool bias = true);
   Ragged operator()(const Ragged& x, Context& context) const override;
   // Along the last axis of a plain tensor.
   Tensor operator()(const Tensor& x, Context& context) const;
@@ -35,13 +37,10 @@ class Dense final : public Layer {
   Tensor operator()(const sparse::Matrix& x, Context& context) const;
 
  private:
-  template <class Input>
-  Tensor apply(const Input& x, int64_t features, Context& context) const;
-
   int64_t width_;
   Activation activation_;
   VariablePtr weight_ = add_variable("weight", Role::weight);
-  VariablePtr bias_ = add_variable("bias", Role::bias);
+  VariablePtr bias_;  // null if it has none
 };
 
 // Normalizes each token's row, with a learned scale and bias.
@@ -51,6 +50,9 @@ class LayerNorm final : public Layer {
   Ragged operator()(const Ragged& x, Context& context) const override;
   // Along the last axis of a plain tensor.
   Tensor operator()(const Tensor& x, Context& context) const;
+  // These normalize x + residual, in one pass.
+  Ragged operator()(const Ragged& x, const Ragged& residual, Context& context) const;
+  Tensor operator()(const Tensor& x, const Tensor& residual, Context& context) const;
 
  private:
   double epsilon_;

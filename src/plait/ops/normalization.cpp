@@ -5,6 +5,7 @@
 #include "plait/core/format.h"
 #include "plait/core/operation.h"
 #include "plait/kernels/batch_norm.h"
+#include "plait/kernels/layer_norm.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/reductions.h"
 #include "plait/ops/views.h"
@@ -62,6 +63,57 @@ class BatchNorm final : public Operation {
   double epsilon_;
 };
 
+// Both operations take x, the scale, a third tensor, and the residual if there is one.
+kernels::LayerNorm layer_norm_job(Inputs inputs, double epsilon) {
+  return {inputs[0].compact(), inputs.size() > 3 ? inputs[3].compact() : Tensor(), inputs[1].compact(),
+          epsilon};
+}
+
+// The third is the result's gradient. Gives those of x, the scale and the bias.
+class LayerNormGradient final : public Operation {
+ public:
+  explicit LayerNormGradient(double epsilon) : epsilon_(epsilon) {}
+
+  std::string_view name() const override { return "layer_norm_gradient"; }
+  Specs infer(Inputs inputs) const override { return {inputs[0].spec(), inputs[1].spec(), inputs[1].spec()}; }
+  void run(Inputs inputs, Results results) const override {
+    kernels::layer_norm_gradient(layer_norm_job(inputs, epsilon_), inputs[2].compact(), results[0],
+                                 results[1], results[2]);
+  }
+
+ private:
+  double epsilon_;
+};
+
+// The third is the bias.
+class LayerNorm final : public Operation {
+ public:
+  explicit LayerNorm(double epsilon) : epsilon_(epsilon) {}
+
+  std::string_view name() const override { return "layer_norm"; }
+  Traits traits() const override { return {.keeps_inputs = true, .fused = true}; }
+  Attributes attributes() const override { return {{"epsilon", epsilon_}}; }
+  Specs infer(Inputs inputs) const override { return {inputs[0].spec()}; }
+  void run(Inputs inputs, Results results) const override {
+    kernels::layer_norm(layer_norm_job(inputs, epsilon_), inputs[2].compact(), results[0]);
+  }
+  Tensors gradient(const Backward& backward) const override {
+    Tensors operands(backward.inputs.begin(), backward.inputs.end());
+    operands[2] = backward.gradients[0];
+    Tensors gradients = dispatch(std::make_shared<LayerNormGradient>(epsilon_), operands);
+    if (operands.size() > 3) gradients.push_back(gradients[0]);
+    return gradients;
+  }
+  Tensors twin(Inputs inputs) const override {
+    const Tensor x = inputs.size() > 3 ? inputs[0] + inputs[3] : inputs[0];
+    const Tensor centred = x - mean(x, -1, true);
+    return {centred * (1 / sqrt(mean(square(centred), -1, true) + epsilon_)) * inputs[1] + inputs[2]};
+  }
+
+ private:
+  double epsilon_;
+};
+
 }  // namespace
 
 void require_batch_norm_arguments(const Tensor& x, const Tensor& scale, const Tensor& bias) {
@@ -77,13 +129,15 @@ BatchNormResult batch_norm(const Tensor& x, const Tensor& scale, const Tensor& b
   return {results[0], stop_gradient(results[1]), stop_gradient(results[2])};
 }
 
-Tensor layer_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, double epsilon) {
+Tensor layer_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, double epsilon,
+                  const Tensor& residual) {
   require_floating("layer_norm", "x", x);
   if (x.rank() == 0) fail("layer_norm: expected at least one axis, got a scalar");
   require_spec("layer_norm", "the scale", scale, x.spec().with({x.shape(-1)}));
   require_spec("layer_norm", "the bias", bias, scale.spec());
-  const Tensor centred = x - mean(x, -1, true);
-  return centred * (1 / sqrt(mean(square(centred), -1, true) + epsilon)) * scale + bias;
+  if (!residual) return dispatch_one(LayerNorm(epsilon), {x, scale, bias});
+  require_spec("layer_norm", "the residual", residual, x.spec());
+  return dispatch_one(LayerNorm(epsilon), {x, scale, bias, residual});
 }
 
 }  // namespace plait

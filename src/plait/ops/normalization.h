@@ -15,7 +15,8 @@ BatchNormResult batch_norm(const Tensor& x, const Tensor& scale, const Tensor& b
 // Throws unless `batch_norm` takes these.
 void require_batch_norm_arguments(const Tensor& x, const Tensor& scale, const Tensor& bias);
 
-// Normalizes along the last axis, then scales and shifts.
-Tensor layer_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, double epsilon = 1e-5);
+// Normalizes x, or x + residual, along the last axis, then scales and shifts.
+Tensor layer_norm(const Tensor& x, const Tensor& scale, const Tensor& bias, double epsilon = 1e-5,
+                  const Tensor& residual = {});
 
 }  // namespace plait

@@ -13,6 +13,8 @@ namespace {
 // A tile's rows of A stay in the L1 cache while they meet a block of B, which stays in the L2 cache.
 constexpr int64_t kMaxDepthBytes = 2560;
 constexpr int64_t kBlockBytes = 192 << 10;
+// So many rows of a block of the result are still in the L1 or L2 cache when they are finished.
+constexpr int64_t kFinishedRows = 4 * kTileRows;
 // Multiply-adds that take a few microseconds, which repays handing them to another thread.
 constexpr int64_t kWorkPerTask = 1 << 17;
 constexpr int64_t kTasksPerThread = 4;
@@ -41,7 +43,7 @@ void share_out(int64_t count, int64_t step, int64_t work_per_item, Sweep sweep, 
 // One thread's part of a product. `panels(k, column, depth, width)` supplies that block of B.
 template <class T, class Supply>
 void multiply_blocks(const Matrix<T>& a, int64_t first, int64_t last, const Destination<T>& c, Sweep sweep,
-                     const Supply& panels) {
+                     const Finish<T>* finish, const Supply& panels) {
   const GemmTiles<T>& tiles = gemm_tiles<T>();
   const FlushDenormals flush;
   const int64_t block_depth = even_part(a.columns, kMaxDepthBytes / sizeof(T), 1);
@@ -53,9 +55,15 @@ void multiply_blocks(const Matrix<T>& a, int64_t first, int64_t last, const Dest
     const Destination<T> part = c.from(0, column);
     for (int64_t k = 0; k < a.columns; k += block_depth) {
       const int64_t depth = std::min(block_depth, a.columns - k);
-      tiles.multiply(a.block(0, k, a.rows, depth),
-                     panels(k, column, depth, std::min(block_width, last - column)),
-                     k == 0 ? part : part.accumulating());
+      const Panels<T> b = panels(k, column, depth, std::min(block_width, last - column));
+      const bool finishes = finish != nullptr && k + depth == a.columns;
+      const int64_t band = finishes ? even_part(a.rows, kFinishedRows, kTileRows) : a.rows;
+      for (int64_t row = 0; row < a.rows; row += band) {
+        const int64_t height = std::min(band, a.rows - row);
+        const Destination<T> sums = (k == 0 ? part : part.accumulating()).from(row, 0);
+        tiles.multiply(a.block(row, k, height, depth), b, sums);
+        if (finishes) (*finish)(sums.data, height, b.columns);
+      }
     }
   }
 }
@@ -72,18 +80,69 @@ Matrix<T> with_contiguous_rows(const Matrix<T>& a, Buffer<T>& buffer) {
 
 // Writes the result if there is nothing to multiply.
 template <class T>
-bool is_trivial(const Matrix<T>& a, int64_t columns, const Destination<T>& c) {
+bool is_trivial(const Matrix<T>& a, int64_t columns, const Destination<T>& c, const Finish<T>* finish) {
   if (a.rows == 0 || columns == 0) return true;
   for (int64_t row = 0; row < a.rows && a.columns == 0; ++row) {
     for (int64_t j = 0; j < columns; ++j) {
       c.data[row * c.stride + j] = c.addend == nullptr ? 0 : c.addend[row * c.addend_stride + j];
     }
   }
+  if (a.columns == 0 && finish != nullptr) (*finish)(c.data, a.rows, columns);
   return a.columns == 0;
 }
 
 // Threads share the longer side. Sharing rows makes each of them read all of B.
 bool shares_rows(int64_t rows, int64_t columns) { return rows > columns && available_threads() > 1; }
+
+template <class T>
+Sweep next_sweep(const PackedMatrix<T>& b) {
+  const bool forwards = !b.last_swept_forwards.load(std::memory_order_relaxed);
+  b.last_swept_forwards.store(forwards, std::memory_order_relaxed);
+  return forwards ? Sweep::left_to_right : Sweep::right_to_left;
+}
+
+template <class T>
+void multiply_packed(const Matrix<T>& a, const PackedMatrix<T>& b, const Destination<T>& c, Sweep sweep,
+                     const Finish<T>* finish) {
+  if (is_trivial(a, b.columns, c, finish)) return;
+  Buffer<T> buffer;
+  const Matrix<T> left = with_contiguous_rows(a, buffer);
+  const int64_t width = gemm_tiles<T>().panel_width;
+  const auto panels = [&](int64_t k, int64_t column, int64_t /*depth*/, int64_t columns) {
+    return Panels<T>{b.panels.data() + column * b.rows + k * width, b.rows * width, columns};
+  };
+  if (shares_rows(a.rows, b.columns)) {
+    share_out(a.rows, kTileRows, b.rows * b.columns, sweep, [&](int64_t first, int64_t last) {
+      multiply_blocks(left.block(first, 0, last - first, a.columns), 0, b.columns, c.from(first, 0), sweep,
+                      finish, panels);
+    });
+  } else {
+    // A few rows take as long as a whole tile of them, since they wait for B to arrive.
+    share_out(
+        b.columns, width, std::max(a.rows, kTileRows / 2) * b.rows, sweep,
+        [&](int64_t first, int64_t last) { multiply_blocks(left, first, last, c, sweep, finish, panels); });
+  }
+}
+
+template <class T>
+void multiply_packing(const Matrix<T>& a, const Matrix<T>& b, const Destination<T>& c,
+                      const Finish<T>* finish) {
+  if (is_trivial(a, b.columns, c, finish)) return;
+  if (shares_rows(a.rows, b.columns))
+    return multiply_packed(a, PackedMatrix<T>(b), c, Sweep::right_to_left, finish);
+  Buffer<T> buffer;
+  const Matrix<T> left = with_contiguous_rows(a, buffer);
+  const GemmTiles<T>& tiles = gemm_tiles<T>();
+  share_out(b.columns, tiles.panel_width, std::max(a.rows, kTileRows) * b.rows, Sweep::left_to_right,
+            [&](int64_t first, int64_t last) {
+              const Buffer<T> block(kBlockBytes / sizeof(T));
+              multiply_blocks(left, first, last, c, Sweep::left_to_right, finish,
+                              [&](int64_t k, int64_t column, int64_t depth, int64_t columns) {
+                                tiles.pack(b.block(k, column, depth, columns), block.data());
+                                return Panels<T>{block.data(), depth * tiles.panel_width, columns};
+                              });
+            });
+}
 
 template <class T>
 struct KeptPacking final : Storage::Derived {
@@ -131,54 +190,30 @@ std::shared_ptr<const PackedMatrix<T>> PackedMatrix<T>::kept_with(const Tensor& 
 
 template <class T>
 void multiply(const Matrix<T>& a, const PackedMatrix<T>& b, const Destination<T>& c) {
-  const bool forwards = !b.last_swept_forwards.load(std::memory_order_relaxed);
-  b.last_swept_forwards.store(forwards, std::memory_order_relaxed);
-  multiply(a, b, c, forwards ? Sweep::left_to_right : Sweep::right_to_left);
+  multiply_packed<T>(a, b, c, next_sweep(b), nullptr);
 }
 
 template <class T>
 void multiply(const Matrix<T>& a, const PackedMatrix<T>& b, const Destination<T>& c, Sweep sweep) {
-  if (is_trivial(a, b.columns, c)) return;
-  Buffer<T> buffer;
-  const Matrix<T> left = with_contiguous_rows(a, buffer);
-  const int64_t width = gemm_tiles<T>().panel_width;
-  const auto panels = [&](int64_t k, int64_t column, int64_t /*depth*/, int64_t columns) {
-    return Panels<T>{b.panels.data() + column * b.rows + k * width, b.rows * width, columns};
-  };
-  if (shares_rows(a.rows, b.columns)) {
-    share_out(a.rows, kTileRows, b.rows * b.columns, sweep, [&](int64_t first, int64_t last) {
-      multiply_blocks(left.block(first, 0, last - first, a.columns), 0, b.columns, c.from(first, 0), sweep,
-                      panels);
-    });
-  } else {
-    // A few rows take as long as a whole tile of them, since they wait for B to arrive.
-    share_out(b.columns, width, std::max(a.rows, kTileRows / 2) * b.rows, sweep,
-              [&](int64_t first, int64_t last) { multiply_blocks(left, first, last, c, sweep, panels); });
-  }
+  multiply_packed<T>(a, b, c, sweep, nullptr);
 }
 
 template <class T>
 void multiply(const Matrix<T>& a, const Matrix<T>& b, const Destination<T>& c) {
-  if (is_trivial(a, b.columns, c)) return;
-  if (shares_rows(a.rows, b.columns)) return multiply(a, PackedMatrix<T>(b), c);
-  Buffer<T> buffer;
-  const Matrix<T> left = with_contiguous_rows(a, buffer);
-  const GemmTiles<T>& tiles = gemm_tiles<T>();
-  share_out(b.columns, tiles.panel_width, std::max(a.rows, kTileRows) * b.rows, Sweep::left_to_right,
-            [&](int64_t first, int64_t last) {
-              const Buffer<T> block(kBlockBytes / sizeof(T));
-              multiply_blocks(left, first, last, c, Sweep::left_to_right,
-                              [&](int64_t k, int64_t column, int64_t depth, int64_t columns) {
-                                tiles.pack(b.block(k, column, depth, columns), block.data());
-                                return Panels<T>{block.data(), depth * tiles.panel_width, columns};
-                              });
-            });
+  multiply_packing<T>(a, b, c, nullptr);
 }
 
 template <class T>
 void multiply(const Matrix<T>& a, const Tensor& b, const Destination<T>& c) {
   if (const auto packed = PackedMatrix<T>::kept_with(b)) return multiply(a, *packed, c);
   multiply(a, Matrix<T>::of(b), c);
+}
+
+template <class T>
+void multiply(const Matrix<T>& a, const Tensor& b, const Destination<T>& c, Finish<T> finish) {
+  if (const auto packed = PackedMatrix<T>::kept_with(b))
+    return multiply_packed(a, *packed, c, next_sweep(*packed), &finish);
+  multiply_packing(a, Matrix<T>::of(b), c, &finish);
 }
 
 template void copy_to_rows(const Matrix<float>&, float*, int64_t);
@@ -192,5 +227,7 @@ template void multiply(const Matrix<float>&, const Matrix<float>&, const Destina
 template void multiply(const Matrix<double>&, const Matrix<double>&, const Destination<double>&);
 template void multiply(const Matrix<float>&, const Tensor&, const Destination<float>&);
 template void multiply(const Matrix<double>&, const Tensor&, const Destination<double>&);
+template void multiply(const Matrix<float>&, const Tensor&, const Destination<float>&, Finish<float>);
+template void multiply(const Matrix<double>&, const Tensor&, const Destination<double>&, Finish<double>);
 
 }  // namespace plait::kernels

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "plait/core/function_ref.h"
 #include "plait/core/memory.h"
 #include "plait/core/tensor.h"
 
@@ -87,5 +88,12 @@ void multiply(const Matrix<T>& a, const Matrix<T>& b, const Destination<T>& c);
 // Whichever of the two serves `b` better.
 template <class T>
 void multiply(const Matrix<T>& a, const Tensor& b, const Destination<T>& c);
+
+// Is handed each block of a result once it is complete, while it is in the cache of the thread that made it.
+template <class T>
+using Finish = FunctionRef<void(T* block, int64_t rows, int64_t columns)>;
+
+template <class T>
+void multiply(const Matrix<T>& a, const Tensor& b, const Destination<T>& c, Finish<T> finish);
 
 }  // namespace plait::kernels

@@ -4,6 +4,7 @@
 
 #include "plait/core/threads.h"
 #include "plait/kernels/backends.h"
+#include "plait/kernels/cpu/dropout.h"
 #include "plait/kernels/cpu/sequence_loop.h"
 #include "plait/kernels/draws.h"
 
@@ -44,7 +45,7 @@ HWY_INLINE void philox_blocks(Key key, uint64_t first, uint64_t* pairs) {
 }
 
 template <class T>
-void dropout_of_sequence(Key key, DropoutRule<T> rule, int64_t sequence, int64_t count,
+void dropout_of_sequence(Key key, DropoutRule<T> rule, int64_t sequence, int64_t start, int64_t count,
                          T* __restrict scales) {
   static_assert(std::endian::native == std::endian::little);
   constexpr int64_t kBlocks = 32;
@@ -52,7 +53,7 @@ void dropout_of_sequence(Key key, DropoutRule<T> rule, int64_t sequence, int64_t
   for (int64_t first = 0; first < count; first += kValues) {
     std::array<uint64_t, 2 * kBlocks> pairs;
     for (int64_t block = 0; block < kBlocks; block += kLanes<uint64_t>)
-      philox_blocks(key, rule.block_number(sequence, first) + block, &pairs[2 * block]);
+      philox_blocks(key, rule.block_number(sequence, start + first) + block, &pairs[2 * block]);
     const auto draws = std::bit_cast<std::array<uint16_t, kValues>>(pairs);
     for (int64_t i = 0, end = std::min(kValues, count - first); i < end; ++i)
       scales[first + i] = rule.scale(draws[i]);
@@ -66,11 +67,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace plait::kernels {
 namespace {
-
-Key key_in(const Tensor& key) {
-  const auto* halves = key.data<int64_t>();
-  return {static_cast<uint64_t>(halves[0]), static_cast<uint64_t>(halves[key.strides()[0]])};
-}
 
 template <class T>
 void fill(Key key, const Distribution& distribution, const Tensor& result) {
@@ -92,15 +88,24 @@ void cpu::random_permutation(const Tensor& key, const Tensor& result) {
   shuffle(key_in(key), result.mutable_data<int64_t>(), result.size());
 }
 
+template <class T>
+DrawScales<T> scale_drawer() {
+  static const DrawScales<T> draw_scales = PLAIT_FOR_TARGET(dropout_of_sequence<T>);
+  return draw_scales;
+}
+
+template DrawScales<float> scale_drawer();
+template DrawScales<double> scale_drawer();
+
 void cpu::dropout_scales(const Tensor& key, const Layout& layout, double rate, const Tensor& result) {
   if (result.size() == 0) return;
   const int64_t width = result.size() / layout.rows();
   const Key bits_from = key_in(key);
   visit_floating(result.dtype(), [&]<class T>() {
     T* output = result.mutable_data<T>();
-    const auto draw_scales = PLAIT_FOR_TARGET(dropout_of_sequence<T>);
+    const auto draw_scales = scale_drawer<T>();
     for_each_sequence(layout, width, [&, rule = DropoutRule<T>(rate)](int64_t sequence) {
-      draw_scales(bits_from, rule, sequence, layout.length(sequence) * width,
+      draw_scales(bits_from, rule, sequence, 0, layout.length(sequence) * width,
                   output + layout.start(sequence) * width);
     });
   });

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <span>
 
 #include "plait/core/threads.h"
 #include "plait/kernels/backends.h"
 #include "plait/kernels/cpu/denormals.h"
-#include "plait/kernels/cpu/softmax_rows.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plait/kernels/cpu/softmax.cpp"
@@ -26,33 +24,9 @@ struct Scales {
   T total;
 };
 
-// exp(x) for x that is NaN or at most 0, with zero for what would be denormal. In that range float32 needs
-// half the work of the general function. The polynomial is that of Cephes.
-template <class T>
-HWY_INLINE Vector<T> exp_below_peak(Vector<T> x) {
-  using M = VectorMath<T>;
-  if constexpr (sizeof(T) == 8) {
-    return M::exp(x);
-  } else {
-    // Adding this rounds to an integer k, and leaves the exponent field of 2^k in the lowest bits.
-    const Vector<T> rounder = M::constant(0x1.8p23 + 127);
-    const Vector<T> biased = M::fma(x, M::constant(std::numbers::log2e), rounder);
-    const Vector<T> k = biased - rounder;
-    const Vector<T> rest = M::fma(k, M::constant(2.12194440e-4), M::fma(k, M::constant(-0.693359375), x));
-    Vector<T> series = M::constant(1.9875691500e-4);
-#pragma GCC unroll 7
-    for (const double next :
-         {1.3981999507e-3, 8.3334519073e-3, 4.1665795894e-2, 1.6666665459e-1, 0.5, 1., 1.}) {
-      series = M::fma(series, rest, M::constant(next));
-    }
-    const Vector<T> power = hn::BitCast(kTag<T>, hn::ShiftLeft<23>(hn::BitCast(kTag<uint32_t>, biased)));
-    return hn::IfThenZeroElse(x < M::constant(-87.33), series * power);
-  }
-}
-
 // `weights`, if not null, receives the terms of the total.
 template <class T>
-HWY_NOINLINE Scales<T> scales_of(const T* row, int64_t count, T factor, T* weights) {
+HWY_NOINLINE Scales<T> scales_of(const T* row, int64_t count, T* weights) {
   using M = VectorMath<T>;
   Vector<T> peaks = M::constant(-kInfinity<T>);
   for_each_vector<T>(
@@ -60,8 +34,7 @@ HWY_NOINLINE Scales<T> scales_of(const T* row, int64_t count, T factor, T* weigh
   const T peak = hn::ReduceMax(kTag<T>, peaks);
   Vector<T> totals = M::constant(0);
   for_each_vector<T>(count, [&](auto at) PLAIT_VECTOR_LAMBDA {
-    const Vector<T> weight =
-        exp_below_peak<T>((at.load(row, -kInfinity<T>) - M::constant(peak)) * M::constant(factor));
+    const Vector<T> weight = M::exp_nonpositive(at.load(row, -kInfinity<T>) - M::constant(peak));
     totals += weight;
     if (weights != nullptr) at.store(weight, weights);
   });
@@ -69,16 +42,16 @@ HWY_NOINLINE Scales<T> scales_of(const T* row, int64_t count, T factor, T* weigh
 }
 
 template <class T>
-void normalize(const T* row, int64_t count, T factor, T* result) {
-  const Vector<T> inverse = hn::Set(kTag<T>, 1 / scales_of(row, count, factor, result).total);
+void normalize(const T* row, int64_t count, T* result) {
+  const Vector<T> inverse = hn::Set(kTag<T>, 1 / scales_of(row, count, result).total);
   for_each_vector<T>(count,
                      [&](auto at) PLAIT_VECTOR_LAMBDA { at.store(at.load(result) * inverse, result); });
 }
 
 template <class T>
 void softmax_row(const T* row, int64_t count, bool logarithm, T* result) {
-  if (!logarithm) return normalize(row, count, T{1}, result);
-  const Scales<T> scales = scales_of<T>(row, count, 1, nullptr);
+  if (!logarithm) return normalize(row, count, result);
+  const Scales<T> scales = scales_of<T>(row, count, nullptr);
   const Vector<T> peak = hn::Set(kTag<T>, scales.peak);
   const Vector<T> shift = hn::Set(kTag<T>, std::log(scales.total));
   for_each_vector<T>(count,
@@ -96,7 +69,7 @@ T candidate_row(T* row, int64_t count, const T* shifts, std::span<const int64_t>
     std::fill_n(row, count, T{0});
     return other;
   }
-  const Scales<T> scales = scales_of<T>(row, count, 1, row);
+  const Scales<T> scales = scales_of<T>(row, count, row);
   const T peak = std::max(scales.peak, other);
   const T rescale = std::exp(scales.peak - peak);
   const T total = scales.total * rescale + std::exp(other - peak);
@@ -105,33 +78,11 @@ T candidate_row(T* row, int64_t count, const T* shifts, std::span<const int64_t>
   return peak + std::log(total);
 }
 
-template <class T>
-void normalize_in_place(T* row, int64_t count, T factor) {
-  normalize(row, count, factor, row);
-}
-
-template <class T>
-void pull_back(T* gradient, const T* probabilities, int64_t count, T factor) {
-  Vector<T> expected = hn::Zero(kTag<T>);
-  for_each_vector<T>(count, [&](auto at) PLAIT_VECTOR_LAMBDA {
-    expected = hn::MulAdd(at.load(gradient), at.load(probabilities), expected);
-  });
-  expected = hn::SumOfLanes(kTag<T>, expected);
-  for_each_vector<T>(count, [&](auto at) PLAIT_VECTOR_LAMBDA {
-    at.store((at.load(gradient) - expected) * at.load(probabilities) * hn::Set(kTag<T>, factor), gradient);
-  });
-}
-
-template <class T>
-SoftmaxRows<T> describe_rows() {
-  return {normalize_in_place<T>, pull_back<T>};
-}
-
 // The target is the row `soft`, or if that is null the class `target`.
 template <class T>
 T row_loss(const T* logits, int64_t count, int64_t target, const T* soft, T* saved) {
   using M = VectorMath<T>;
-  const auto [peak, total] = scales_of<T>(logits, count, 1, nullptr);
+  const auto [peak, total] = scales_of<T>(logits, count, nullptr);
   saved[0] = peak;
   saved[1] = total;
   const T shift = std::log(total);
@@ -156,7 +107,7 @@ void row_gradient(const T* logits, int64_t count, int64_t target, const T* soft,
   const Vector<T> peak = M::constant(saved[0]);
   const Vector<T> scale = M::constant(d_loss * mass / saved[1]);
   for_each_vector<T>(count, [&](auto at) PLAIT_VECTOR_LAMBDA {
-    const Vector<T> share = exp_below_peak<T>(at.load(logits, -kInfinity<T>) - peak) * scale;
+    const Vector<T> share = M::exp_nonpositive(at.load(logits, -kInfinity<T>) - peak) * scale;
     at.store(soft != nullptr ? share - at.load(soft) * M::constant(d_loss) : share, result);
   });
   if (soft == nullptr) result[target] -= d_loss;
@@ -195,14 +146,6 @@ struct Targets {
 };
 
 }  // namespace
-
-template <class T>
-SoftmaxRows<T> softmax_rows() {
-  return PLAIT_FOR_TARGET(describe_rows<T>)();
-}
-
-template SoftmaxRows<float> softmax_rows();
-template SoftmaxRows<double> softmax_rows();
 
 void cpu::softmax(const Tensor& x, bool logarithm, const Tensor& result) {
   if (x.size() == 0) return;

@@ -11,6 +11,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <numbers>
 
 #include "plait/kernels/cpu/dispatch.h"
 #include "plait/kernels/elementwise.h"
@@ -62,6 +63,27 @@ struct VectorMath {
     const Value overflows = constant(sizeof(T) == 4 ? 89 : 710);
     return select(is_nan(x), x, hn::Exp(kTag<T>, hn::Min(x, overflows)));
   }
+  // exp(x) for x that is NaN or at most 0, with zero for what would be denormal. In that range float32 needs
+  // half the work of the general function. The polynomial is that of Cephes.
+  static HWY_INLINE Value exp_nonpositive(Value x) {
+    if constexpr (sizeof(T) == 8) {
+      return exp(x);
+    } else {
+      // Adding this rounds to an integer k, and leaves the exponent field of 2^k in the lowest bits.
+      const Value rounder = constant(0x1.8p23 + 127);
+      const Value biased = fma(x, constant(std::numbers::log2e), rounder);
+      const Value k = biased - rounder;
+      const Value rest = fma(k, constant(2.12194440e-4), fma(k, constant(-0.693359375), x));
+      Value series = constant(1.9875691500e-4);
+#pragma GCC unroll 7
+      for (const double next :
+           {1.3981999507e-3, 8.3334519073e-3, 4.1665795894e-2, 1.6666665459e-1, 0.5, 1., 1.}) {
+        series = fma(series, rest, constant(next));
+      }
+      const Value power = hn::BitCast(kTag<T>, hn::ShiftLeft<23>(hn::BitCast(kTag<uint32_t>, biased)));
+      return hn::IfThenZeroElse(x < constant(-87.33), series * power);
+    }
+  }
   static HWY_INLINE Value log(Value x) {
     const Value zero = constant(0);
     const Value finite = select(x < constant(kInfinity<T>), hn::Log(kTag<T>, x), x);
@@ -81,7 +103,7 @@ struct VectorMath {
     for (const double coefficient : {1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592}) {
       series = (series + constant(coefficient)) * t;
     }
-    const Value tail = series * exp(negate(x * x));
+    const Value tail = series * exp_nonpositive(negate(x * x));
     return select(x < constant(0), constant(2) - tail, tail);
   }
 };

@@ -1,95 +1,327 @@
 #pragma once
 
-#include "plait/kernels/cuda/softmax.h"
+#include "plait/kernels/attention.h"
+#include "plait/kernels/cuda/random.h"
 
-// A group is one head of one token. Weights are worked out again where they are needed, so no memory grows
-// with the square of a length.
+// A group owns one head of a tile of queries, or of keys, and meets the other side tile by tile in shared
+// memory. The softmax keeps a running peak and total, as in FlashAttention, so no weight is ever stored.
 namespace plait::kernels::gpu {
 
-template <class T>
-struct Heads {
-  const T *queries, *keys, *values, *d_result;  // the last is null in the forward pass
-  Offsets layout;
-  int64_t heads, width;  // of a head
-  bool causal;
-
-  // Heads are numbered token by token, as they lie in memory.
-  struct Partners {
-    int64_t first, count;
-  };
-  // The keys that a query sees, or the queries that see a key.
-  PLAIT_DEVICE Partners partners_of(int64_t head, bool is_query) const {
-    const int64_t token = head / heads;
-    const int64_t sequence = layout.sequence_of(token);
-    const int64_t first = causal && !is_query ? token : layout.starts[sequence];
-    const int64_t last = causal && is_query ? token + 1 : layout.starts[sequence + 1];
-    return {head + (first - token) * heads, last - first};
-  }
-  PLAIT_DEVICE T dot(const T* a, int64_t i, const T* b, int64_t j) const {
-    T total = 0;
-    for (int64_t k = 0; k < width; ++k) total += a[i * width + k] * b[j * width + k];
-    return total;
-  }
-  PLAIT_DEVICE T factor() const { return 1 / std::sqrt(static_cast<T>(width)); }
-  PLAIT_DEVICE T score(int64_t query, int64_t key) const { return dot(queries, query, keys, key) * factor(); }
-};
+inline constexpr int kAttentionTile = 32;
 
 template <class T>
 struct QuerySummary {
-  Scales<T> scales;
+  T peak;
+  T total;     // of exp(score - peak)
   T expected;  // the weighted mean of the weights' gradients
 };
 
 template <class T>
-struct SummarizeQueries {
-  using Shared = Lanes<T>;
+struct AttentionTiles {
+  // The padding keeps the rows of a column in different banks.
+  using Square = T[kAttentionTile][kAttentionTile + 1];
 
-  Heads<T> job;
-  QuerySummary<T>* summaries;
+  Square left, right;      // some columns of the two sides of a product
+  Square weights, slopes;  // by query and key
+  QuerySummary<T> running[kAttentionTile];
+  T faded[kAttentionTile];  // what a higher peak leaves of the sums so far
+};
 
-  PLAIT_DEVICE void operator()(int64_t query, Block block, Shared& shared) const {
-    const auto seen = job.partners_of(query, true);
-    const auto key = [&](int64_t i) { return seen.first + i * job.heads; };
-    const Scales<T> scales =
-        scales_of(block, shared.lanes, seen.count, [&](int64_t i) { return job.score(query, key(i)); });
-    const T expected = block.sum(shared.lanes, job.d_result != nullptr ? seen.count : 0, [&](int64_t i) {
-      return scales.probability(job.score(query, key(i))) * job.dot(job.d_result, query, job.values, key(i));
-    });
-    block.for_each(1, [&](int64_t /*only*/) { summaries[query] = {scales, expected}; });
+// A tile of the queries or keys of a sequence.
+struct TokenTile {
+  int64_t start, length;  // of the sequence
+  int64_t first;          // within it
+
+  PLAIT_DEVICE int64_t row() const { return start + first; }
+  PLAIT_DEVICE int count() const {
+    return length - first < kAttentionTile ? static_cast<int>(length - first) : kAttentionTile;
   }
 };
 
-// The result and each gradient are sums of the partners' `rows`, weighted by attention or by its slope.
+struct Meeting {
+  int64_t sequence, head;
+  TokenTile queries, keys;
+};
+
 template <class T>
-struct MixHeads {
-  using Shared = Lanes<T>;
+struct StridedRows {
+  const T* data;
+  int64_t stride;
+};
 
-  Heads<T> job;
-  const QuerySummary<T>* summaries;
-  const T* rows;
-  T* result;
-  bool for_queries, by_slope;
+template <class T>
+struct Heads {
+  using Shared = AttentionTiles<T>;
+  static constexpr int kTile = kAttentionTile;
 
-  PLAIT_DEVICE T weight(int64_t query, int64_t key) const {
-    const T probability = summaries[query].scales.probability(job.score(query, key));
-    if (!by_slope) return probability;
-    return probability * (job.dot(job.d_result, query, job.values, key) - summaries[query].expected) *
-           job.factor();
+  StridedRows<T> queries, keys, values, d_result;
+  Offsets layout, key_layout;
+  int64_t heads, width;  // of a head
+  T factor;
+  bool causal, drops;
+  KeySource key;
+  DropoutRule<T> rule;
+  int64_t first_sequence;
+
+  // `tiles` counts each sequence's tiles on the group's own side.
+  PLAIT_DEVICE Meeting first_meeting(int64_t group, Offsets tiles, bool owns_queries) const {
+    const int64_t head = take_remainder(group, heads);
+    const int64_t sequence = tiles.sequence_of(group);
+    const int64_t first = (group - tiles.starts[sequence]) * kTile;
+    const auto tile = [&](Offsets side, int64_t from) {
+      return TokenTile{side.starts[sequence], side.starts[sequence + 1] - side.starts[sequence], from};
+    };
+    return {sequence, head, tile(layout, owns_queries || causal ? first : 0),
+            tile(key_layout, owns_queries ? 0 : first)};
   }
 
-  PLAIT_DEVICE void operator()(int64_t head, Block block, Shared& shared) const {
-    const auto partners = job.partners_of(head, for_queries);
-    for (int64_t done = 0; done < partners.count; done += kBlockThreads) {
-      const int64_t count = partners.count - done < kBlockThreads ? partners.count - done : kBlockThreads;
-      const auto partner = [&](int64_t i) { return partners.first + (done + i) * job.heads; };
-      block.for_each(count, [&](int64_t i) {
-        shared.lanes[i] = for_queries ? weight(head, partner(i)) : weight(partner(i), head);
+  template <class Work>
+  PLAIT_DEVICE void for_each_key_tile(Meeting at, const Work& work) const {
+    for (; at.keys.first < (causal ? at.queries.first + 1 : at.keys.length); at.keys.first += kTile) work(at);
+  }
+
+  // Calls `work(query, key)`.
+  template <class Work>
+  PLAIT_DEVICE void for_each_pair(const Meeting& at, Block block, const Work& work) const {
+    block.for_each(at.queries.count() * kTile, [&](int64_t item) {
+      const int column = static_cast<int>(item) % kTile;
+      if (column < at.keys.count()) work(static_cast<int>(item) / kTile, column);
+    });
+  }
+
+  // Calls `work(token, value)` on a tile's part of a result.
+  template <class Work>
+  PLAIT_DEVICE void for_each_value(T* result, TokenTile own, int64_t head, Block block,
+                                   const Work& work) const {
+    block.for_each(own.count() * width, [&](int64_t token) {
+      const int64_t column = take_remainder(token, width);
+      work(token, result[((own.row() + token) * heads + head) * width + column]);
+    });
+  }
+  PLAIT_DEVICE void clear(T* result, TokenTile own, int64_t head, Block block) const {
+    for_each_value(result, own, head, block, [](int64_t /*token*/, T& value) { value = 0; });
+  }
+
+  // The dot product of each query's row of `a` with each key's row of `b`. A thread takes two of each.
+  PLAIT_DEVICE void dots(StridedRows<T> a, StridedRows<T> b, const Meeting& at, Block block, Shared& shared,
+                         typename Shared::Square& result) const {
+    constexpr int kHalf = kTile / 2;
+    for (int64_t done = 0; done < width; done += kTile) {
+      const int depth = width - done < kTile ? static_cast<int>(width - done) : kTile;
+      block.for_each(kTile * kTile, [&](int64_t item) {
+        const int token = static_cast<int>(item) / kTile;
+        const int k = static_cast<int>(item) % kTile;
+        if (k >= depth) return;
+        const int64_t column = at.head * width + done + k;
+        shared.left[token][k] =
+            token < at.queries.count() ? a.data[(at.queries.row() + token) * a.stride + column] : 0;
+        shared.right[token][k] =
+            token < at.keys.count() ? b.data[(at.keys.row() + token) * b.stride + column] : 0;
       });
-      block.for_each(job.width, [&](int64_t k) {
-        T total = done == 0 ? 0 : result[head * job.width + k];
-        for (int64_t i = 0; i < count; ++i) total += shared.lanes[i] * rows[partner(i) * job.width + k];
-        result[head * job.width + k] = total;
+      block.for_each(kHalf * kHalf, [&](int64_t item) {
+        const int i = static_cast<int>(item) / kHalf;
+        const int j = static_cast<int>(item) % kHalf;
+        if (i >= at.queries.count() || j >= at.keys.count()) return;
+        T sums[4] = {};
+        PLAIT_UNROLL_BY_4
+        for (int k = 0; k < depth; ++k) {
+          PLAIT_UNROLL
+          for (int n = 0; n < 4; ++n)
+            sums[n] =
+                std::fma(shared.left[i + n / 2 * kHalf][k], shared.right[j + n % 2 * kHalf][k], sums[n]);
+        }
+        PLAIT_UNROLL
+        for (int n = 0; n < 4; ++n) {
+          T& sum = result[i + n / 2 * kHalf][j + n % 2 * kHalf];
+          sum = done == 0 ? sums[n] : sum + sums[n];
+        }
       });
+    }
+  }
+
+  // Adds the partners' `rows`, each times `weight(own token, partner)`, to a tile of a result, which first
+  // fades if `faded` is not null. A thread takes one column of four tokens.
+  template <class Weight>
+  PLAIT_DEVICE void mix(StridedRows<T> rows, TokenTile partners, T* result, TokenTile own, int64_t head,
+                        const T* faded, Block block, const Weight& weight) const {
+    constexpr int kTokens = 4;
+    const int count = own.count();
+    block.for_each((count + kTokens - 1) / kTokens * width, [&](int64_t item) {
+      const int64_t column = head * width + take_remainder(item, width);
+      const int first = static_cast<int>(item) * kTokens;
+      T sums[kTokens] = {};
+      PLAIT_UNROLL_BY_4
+      for (int partner = 0; partner < partners.count(); ++partner) {
+        const T value = rows.data[(partners.row() + partner) * rows.stride + column];
+        PLAIT_UNROLL
+        for (int i = 0; i < kTokens; ++i)
+          sums[i] = std::fma(weight(first + i < count ? first + i : first, partner), value, sums[i]);
+      }
+      PLAIT_UNROLL
+      for (int i = 0; i < kTokens; ++i) {
+        if (first + i >= count) continue;
+        T& sum = result[(own.row() + first + i) * heads * width + column];
+        sum = (faded != nullptr ? sum * faded[first + i] : sum) + sums[i];
+      }
+    });
+  }
+
+  // A thread takes one block of random bits.
+  PLAIT_DEVICE void drop(const Meeting& at, Block block, typename Shared::Square& square) const {
+    if (!drops) return;
+    constexpr int kDraws = DropoutRule<T>::kPerBlock;
+    block.for_each(kTile / kDraws * kTile, [&](int64_t item) {
+      const int first = static_cast<int>(item) / kTile * kDraws;
+      const int column = static_cast<int>(item) % kTile;
+      if (first >= at.queries.count() || column >= at.keys.count()) return;
+      const int64_t query = at.queries.first + first;
+      const int64_t band = at.head * ((at.queries.length + kQueryBand - 1) / kQueryBand) + query / kQueryBand;
+      const int64_t place =
+          (band * at.keys.length + at.keys.first + column) * kQueryBand + query % kQueryBand;
+      const auto words = key.get().block(DropoutRule<T>::block_number(first_sequence + at.sequence, place));
+      PLAIT_UNROLL
+      for (int i = 0; i < kDraws; ++i) {
+        if (first + i < at.queries.count())
+          square[first + i][column] *= rule.scale(words.v[i / 2] >> (i % 2 * 16) & 0xFFFF);
+      }
+    });
+  }
+
+  // From the dot product in `weights`.
+  PLAIT_DEVICE T score(const Meeting& at, const Shared& shared, int query, int column) const {
+    const bool hidden = causal && at.keys.first + column > at.queries.first + query;
+    return hidden ? T{kMinusInfinity<T>} : shared.weights[query][column] * factor;
+  }
+
+  PLAIT_DEVICE void start_summaries(Block block, Shared& shared) const {
+    constexpr T kLowest = std::numeric_limits<T>::lowest();
+    block.for_each(kTile, [&](int64_t query) { shared.running[query] = {kLowest, 0, 0}; });
+  }
+
+  // Takes a tile of keys into the running peaks and totals, and leaves exp(score - peak) in `weights`.
+  PLAIT_DEVICE void summarize(const Meeting& at, Block block, Shared& shared) const {
+    dots(queries, keys, at, block, shared, shared.weights);
+    block.for_each(at.queries.count(), [&](int64_t query) {
+      T peak = shared.running[query].peak;
+      for (int column = 0; column < at.keys.count(); ++column) {
+        const T next = score(at, shared, static_cast<int>(query), column);
+        peak = next > peak ? next : peak;
+      }
+      shared.faded[query] = std::exp(shared.running[query].peak - peak);
+      shared.running[query].peak = peak;
+    });
+    for_each_pair(at, block, [&](int query, int column) {
+      shared.weights[query][column] = std::exp(score(at, shared, query, column) - shared.running[query].peak);
+    });
+    block.for_each(at.queries.count(), [&](int64_t query) {
+      T total = shared.running[query].total * shared.faded[query];
+      for (int column = 0; column < at.keys.count(); ++column) total += shared.weights[query][column];
+      shared.running[query].total = total;
+    });
+  }
+
+  // Leaves the gradients of the weights, as they were before dropout, in `slopes`.
+  PLAIT_DEVICE void pull_to_weights(const Meeting& at, Block block, Shared& shared) const {
+    dots(d_result, values, at, block, shared, shared.slopes);
+    drop(at, block, shared.slopes);
+  }
+
+  // Leaves the weights before dropout, and the gradients of the dot products in `slopes`.
+  PLAIT_DEVICE void pull_to_scores(const Meeting& at, const QuerySummary<T>* summaries, Block block,
+                                   Shared& shared) const {
+    dots(queries, keys, at, block, shared, shared.weights);
+    pull_to_weights(at, block, shared);
+    for_each_pair(at, block, [&](int query, int column) {
+      const QuerySummary<T> summary = summaries[(at.queries.row() + query) * heads + at.head];
+      const T weight = std::exp(score(at, shared, query, column) - summary.peak) / summary.total;
+      shared.weights[query][column] = weight;
+      shared.slopes[query][column] = weight * (shared.slopes[query][column] - summary.expected) * factor;
+    });
+  }
+};
+
+template <class T>
+struct Attend {
+  using Shared = AttentionTiles<T>;
+
+  Heads<T> job;
+  Offsets tiles;
+  T* result;
+
+  PLAIT_DEVICE void operator()(int64_t group, Block block, Shared& shared) const {
+    const Meeting own = job.first_meeting(group, tiles, /*owns_queries=*/true);
+    job.clear(result, own.queries, own.head, block);
+    if (own.keys.length == 0) return;
+    job.start_summaries(block, shared);
+    job.for_each_key_tile(own, [&](const Meeting& at) {
+      job.summarize(at, block, shared);
+      job.drop(at, block, shared.weights);
+      job.mix(job.values, at.keys, result, at.queries, at.head, shared.faded, block,
+              [&](int query, int key) { return shared.weights[query][key]; });
+    });
+    job.for_each_value(result, own.queries, own.head, block,
+                       [&](int64_t query, T& value) { value /= shared.running[query].total; });
+  }
+};
+
+// Also writes the summaries, which the keys' gradient then reads.
+template <class T>
+struct QueriesGradient {
+  using Shared = AttentionTiles<T>;
+
+  Heads<T> job;
+  Offsets tiles;
+  QuerySummary<T>* summaries;
+  T* d_queries;
+
+  PLAIT_DEVICE void operator()(int64_t group, Block block, Shared& shared) const {
+    const Meeting own = job.first_meeting(group, tiles, /*owns_queries=*/true);
+    job.clear(d_queries, own.queries, own.head, block);
+    if (own.keys.length == 0) return;
+    job.start_summaries(block, shared);
+    job.for_each_key_tile(own, [&](const Meeting& at) {
+      job.summarize(at, block, shared);
+      job.pull_to_weights(at, block, shared);
+      block.for_each(at.queries.count(), [&](int64_t query) {
+        T sum = shared.running[query].expected * shared.faded[query];
+        for (int key = 0; key < at.keys.count(); ++key)
+          sum += shared.weights[query][key] * shared.slopes[query][key];
+        shared.running[query].expected = sum;
+      });
+    });
+    block.for_each(own.queries.count(), [&](int64_t query) {
+      const QuerySummary<T> sums = shared.running[query];
+      summaries[(own.queries.row() + query) * job.heads + own.head] = {sums.peak, sums.total,
+                                                                       sums.expected / sums.total};
+    });
+    job.for_each_key_tile(own, [&](const Meeting& at) {
+      job.pull_to_scores(at, summaries, block, shared);
+      job.mix(job.keys, at.keys, d_queries, at.queries, at.head, nullptr, block,
+              [&](int query, int key) { return shared.slopes[query][key]; });
+    });
+  }
+};
+
+template <class T>
+struct KeysAndValuesGradient {
+  using Shared = AttentionTiles<T>;
+
+  Heads<T> job;
+  Offsets tiles;
+  const QuerySummary<T>* summaries;
+  T *d_keys, *d_values;
+
+  PLAIT_DEVICE void operator()(int64_t group, Block block, Shared& shared) const {
+    Meeting at = job.first_meeting(group, tiles, /*owns_queries=*/false);
+    job.clear(d_keys, at.keys, at.head, block);
+    job.clear(d_values, at.keys, at.head, block);
+    for (; at.queries.first < at.queries.length; at.queries.first += kAttentionTile) {
+      job.pull_to_scores(at, summaries, block, shared);
+      job.drop(at, block, shared.weights);
+      job.mix(job.queries, at.queries, d_keys, at.keys, at.head, nullptr, block,
+              [&](int key, int query) { return shared.slopes[query][key]; });
+      job.mix(job.d_result, at.queries, d_values, at.keys, at.head, nullptr, block,
+              [&](int key, int query) { return shared.weights[query][key]; });
     }
   }
 };

@@ -5,6 +5,8 @@
 #include "plait/kernels/cuda/batch_norm.h"
 #include "plait/kernels/cuda/crf.h"
 #include "plait/kernels/cuda/elementwise.h"
+#include "plait/kernels/cuda/layer_norm.h"
+#include "plait/kernels/cuda/linear.h"
 #include "plait/kernels/cuda/lstm.h"
 #include "plait/kernels/cuda/matmul.h"
 #include "plait/kernels/cuda/random.h"
@@ -30,8 +32,10 @@ void list_bodies(KernelTable& table) {
   const auto of_floats = [&]<class T>() {
     of_numbers.template operator()<T>();
     table.template add<Draw<T>, DropoutScales<T>>();
-    table.template add<Softmax<T>, CrossEntropy<T>, CrossEntropyGradient<T>, SummarizeQueries<T>,
-                       MixHeads<T>>();
+    table.template add<Softmax<T>, CrossEntropy<T>, CrossEntropyGradient<T>>();
+    table.template add<Attend<T>, QueriesGradient<T>, KeysAndValuesGradient<T>>();
+    table.template add<BiasAndActivate<T>, ActivationGradient<T>>();
+    table.template add<NormalizeRows<T>, NormalizeRowsGradient<T>, ScaleAndBiasGradient<T>>();
     table.template add<SumBands<T>, Normalize<T>, NormalizeGradient<T>>();
     table.template add<GatherOperands<T>, LstmStep<T>, SumPasses<T>>();
     table.template add<ForwardBackward<T>, ScoresGradient<T>, TransitionsGradient<T>, RunProbability<T>,

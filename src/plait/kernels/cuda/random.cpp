@@ -3,18 +3,6 @@
 #include "plait/kernels/cuda/host.h"
 
 namespace plait::kernels {
-namespace gpu {
-namespace {
-
-// `key` is in C order.
-KeySource source_of(const Tensor& key) {
-  if (key.device() == Device::cuda) return {in<int64_t>(key)};
-  const auto* halves = key.data<int64_t>();
-  return {nullptr, {static_cast<uint64_t>(halves[0]), static_cast<uint64_t>(halves[1])}};
-}
-
-}  // namespace
-}  // namespace gpu
 
 void gpu::random_values(const Tensor& key, const Distribution& distribution, const Tensor& result) {
   const Tensor halves = key.compact();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plait/core/cuda/launch.h"
 #include "plait/kernels/cuda/math.h"
 #include "plait/kernels/draws.h"
 
@@ -15,6 +16,13 @@ struct KeySource {
                              : Key{static_cast<uint64_t>(halves[0]), static_cast<uint64_t>(halves[1])};
   }
 };
+
+// `key` is in C order.
+inline KeySource source_of(const Tensor& key) {
+  if (key.device() == Device::cuda) return {cuda::in<int64_t>(key)};
+  const auto* halves = key.data<int64_t>();
+  return {nullptr, {static_cast<uint64_t>(halves[0]), static_cast<uint64_t>(halves[1])}};
+}
 
 template <class T>
 struct Draw {
