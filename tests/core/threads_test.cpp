@@ -11,7 +11,7 @@
 #include "plait/core/cores.h"
 #include "plait/core/memory.h"
 #include "plait/ops/matmul.h"
-#include "support/allocations.h"
+#include "support/pool.h"
 #include "support/errors.h"
 #include "support/tensors.h"
 

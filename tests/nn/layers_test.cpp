@@ -13,7 +13,7 @@
 #include "plait/ops/sequences.h"
 #include "plait/ops/views.h"
 #include "plait/optim/optimizer.h"
-#include "support/allocations.h"
+#include "support/pool.h"
 #include "support/errors.h"
 #include "support/tensors.h"
 

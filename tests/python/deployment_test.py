@@ -3,6 +3,7 @@
 import contextlib
 import json
 import random
+import re
 import subprocess
 import sys
 
@@ -41,8 +42,46 @@ RECIPES = {
         f"{{type='{name}', input='in'}}" for name in ("first", "last", "max_pool", "mean_pool")
     )
     + ", {type='dropout', rate=0.1, input=['first', 'in', 'last', 'max_pool', 'mean_pool']}",
+    "projection": "{type='bilstm', width=4, cell_width=6, peepholes=true, initial_state=0.3}",
     "float64": "{type='lstm', width=4, dtype='float64'}",
 }
+
+
+ON_EACH_ROW = [
+    "type='dense', width=7, activation='gelu'",
+    *(f"type='{name}'" for name in ("highway", "stabilizer", "layer_norm", "batch_norm")),
+    "type='dropout', rate=0.1",
+]
+ALONG_TOKENS = [
+    "type='lookahead'",
+    "type='positions'",
+    "type='positions', learned=5",
+    "type='convolution', width=5, window=2, activation='tanh'",
+    "type='attention', width=6, heads=3",
+    "type='attention', width=4, causal=true, dropout=0.1",
+    "type='gru', width=5, initial_state=0.2",
+    "type='gru', width=3, backwards=true",
+    "type='lstm', width=4, backwards=true, cell_width=6, initial_state=0.1",
+    "type='bilstm', width=3, tied=true, peepholes=true",
+]
+
+
+def random_layers(seed):
+    generator = random.Random(seed)
+    features = ["shape", "spelling", "known_values", "vectors"]
+    layers = [f"name='{name}', type='{name}', width=3" for name in features]
+    inputs = ["in", *features]
+    for index in range(generator.randint(1, 4)):
+        layers.append(f"name='l{index}', {generator.choice(ON_EACH_ROW + ALONG_TOKENS)}, input={inputs}")
+        inputs = [f"l{index}"]
+        if generator.random() < 0.3:
+            layers.append(f"name='r{index}', type='highway', residual='l{index}'")
+            inputs = [f"r{index}"]
+        if generator.random() < 0.3:
+            layers.append(f"type='{generator.choice(['first', 'last', 'max_pool', 'mean_pool'])}'")
+            layers.append(f"name='s{index}', {generator.choice(ON_EACH_ROW)}")
+            inputs.append(f"s{index}")
+    return ", ".join(f"{{{layer}}}" for layer in [*layers, f"type='softmax', input={inputs}"])
 
 
 def train(folder, layers, more="", **options):
@@ -81,7 +120,26 @@ def assert_same_labels(tagger, theirs, sentences):
 @pytest.mark.parametrize("name", RECIPES)
 def test_one_export_gives_our_probabilities_at_any_lengths(name, tmp_path):
     tagger = train(tmp_path, RECIPES[name] + ", {type='softmax'}")
-    theirs = exported(tagger, tmp_path)
+    assert_same_probabilities(tagger, exported(tagger, tmp_path))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_random_recipe_exports_with_our_probabilities(seed, tmp_path):
+    (tmp_path / "vectors.txt").write_text("oslo 1 2 3\nSt. -1 0 2\nx-ray 0 3 1\n")
+    extras = {"values": {"to": ["New York", "Oslo"]}, "vectors": tmp_path / "vectors.txt"}
+    tagger = train(tmp_path, random_layers(seed), **extras)
+    assert_same_probabilities(tagger, exported(tagger, tmp_path))
+
+
+def test_the_random_recipes_hold_every_type_that_reads_text():
+    table = (ROOT / "src/plait/recipe/layer_types.cpp").read_text()
+    types = set(re.findall(r'\{"(\w+)",\s+(?:embeds|maps|scans|pools),', table))
+    used = set(re.findall(r"type='(\w+)'", EMBEDDING + "".join(map(random_layers, range(40)))))
+    assert len(types) > 20
+    assert types <= used
+
+
+def assert_same_probabilities(tagger, theirs):
     for lengths in ([1], [7, 2, 30], [0], [0, 3]):
         sentences = random_sentences(lengths)
         feed = theirs.feed(sentences)
@@ -172,14 +230,6 @@ def test_the_export_mixes_in_the_ngrams_as_we_do(tmp_path):
             expected = {each["label"]: each["confidence"] for each in ours["intents"]}
             found = dict(zip(theirs.known["labels"]["intent"], row, strict=True))
             assert found == pytest.approx(expected, abs=1e-4 if model is tagger else 0.01)
-
-
-def test_a_layer_that_cannot_be_exported_is_named_and_the_old_file_stays(tmp_path):
-    tagger = train(tmp_path, "{name='wide', type='lstm', width=4, cell_width=6}, {type='softmax'}")
-    (tmp_path / "model.onnx").write_text("old")
-    with pytest.raises(ValueError, match="cannot export the layer 'wide'"):
-        tagger.export_onnx(tmp_path / "model.onnx")
-    assert (tmp_path / "model.onnx").read_text() == "old"
 
 
 @pytest.mark.parametrize(("name", "message"), [("absent/model.onnx", "no folder"), (".", "not a plain file")])

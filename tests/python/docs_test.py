@@ -191,3 +191,28 @@ def test_the_python_names_exist(page):
     for span in code_spans(page):
         for name in dotted.findall(span):
             pkgutil.resolve_name(f"plait:{name}")
+
+
+def test_the_layer_of_the_guide_is_the_real_one_and_needs_no_further_code(checkout):
+    page = DOCS / "adding-a-layer.md"
+    layer, row = code(page, "cpp")
+    assert layer in (ROOT / "src/plait/nn/highway.h").read_text()
+    assert row in (ROOT / "src/plait/recipe/layer_types.cpp").read_text()
+    naming = {file.name for file in (ROOT / "src").rglob("*.*") if "highway" in file.read_text().lower()}
+    assert naming == {"highway.h", "layer_types.cpp"}
+
+    (checkout / "highway.toml").write_text(code(page, "toml")[0])
+    shell(code(page, "sh")[0], checkout)
+    corpus = ROOT / "examples/travel/dev.tsv"
+    assert plait.load(checkout / "highway-int8").evaluate(corpus)["f1"] > 0.9
+    assert (checkout / "highway.onnx").stat().st_size > 0
+
+
+def test_the_architecture_page_names_only_what_the_source_has():
+    library = ROOT / "src" / "plait"
+    source = "".join(file.read_text() for file in library.rglob("*.*"))
+    for name in code_spans(DOCS / "architecture.md"):
+        if re.fullmatch(r"[\w/]+/\w+\.(h|cpp)", name):
+            assert (library / name).exists(), name
+        elif re.fullmatch(r"(\w+::)*\w+", name):
+            assert name.split("::")[-1] in source, name

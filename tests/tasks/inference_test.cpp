@@ -13,7 +13,7 @@
 #include "plait/ops/views.h"
 #include "plait/tasks/inference/engine.h"
 #include "plait/tasks/train.h"
-#include "support/allocations.h"
+#include "support/pool.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "support/tensors.h"
@@ -40,12 +40,19 @@ std::string random_recipe(uint32_t seed) {
                             "type='batch_norm', time_constant=100",
                             "type='layer_norm'",
                             "type='stabilizer'",
+                            "type='highway'",
                             "type='dropout', rate=0.1"};
   const Strings scans = {"type='lookahead'",
                          "type='convolution', width=6, window=4, activation='sigmoid'",
                          "type='lstm', width=5, initial_state=0.2",
                          "type='lstm', width=6, backwards=true, peepholes=true, self_stabilize=true",
                          "type='bilstm', width=9",
+                         "type='gru', width=5, initial_state=0.1",
+                         "type='gru', width=4, backwards=true",
+                         "type='positions'",
+                         "type='positions', learned=6",
+                         "type='attention', width=6, heads=2, dropout=0.1",
+                         "type='attention', width=4, causal=true",
                          "type='bilstm', width=4, cell_width=7, tied=true"};
   std::string layers =
       "{name='l0', type='embedding', width=6, deviation=1},\n"
@@ -65,8 +72,14 @@ std::string random_recipe(uint32_t seed) {
                                  : formatted("type='{}'", one_of({"first", "last", "max_pool", "mean_pool"}));
     if (random() % 3 == 0 && along_tokens) unused += ", " + one_of(all);
     layers += formatted("{{name='l{}', {}, input=[{}]}},\n", index, type, unused);
+    std::string name = formatted("'l{}'", index);
+    if (const uint32_t residual = random() % 6; residual < 2) {
+      layers += formatted("{{name='r{0}', type='highway', residual='l{0}'}},\n", index);
+      layers += formatted("{{name='n{}', type='{}'}},\n", index, residual == 0 ? "layer_norm" : "stabilizer");
+      name = formatted("'n{}'", index);
+    }
     along_tokens = along_tokens && kind < 4;
-    unused = all.emplace_back(formatted("'l{}'", index));
+    unused = all.emplace_back(name);
     if (along_tokens) of_tokens.push_back(unused);
     if (!along_tokens && index + 1 < end && random() % 2 == 0) {
       unused += ", " + one_of(of_tokens);
@@ -142,7 +155,7 @@ Tensor without_markers(const Model& model, const Input& input, const Ragged& sco
 }
 
 TEST(Engine, GivesTheScoresOfTheLayersForAnyRecipe) {
-  for (uint32_t seed = 0; seed < 80; ++seed) {
+  for (uint32_t seed = 0; seed < 120; ++seed) {
     const std::string recipe = random_recipe(seed);
     SCOPED_TRACE(recipe);
     const Tagger tagger = train_with(recipe);
@@ -175,25 +188,18 @@ TEST(Engine, RunsASharedLstmInADirectionOfItsOwn) {
                    input.scores_of_layers(tagger.model())[0].values(), 1e-5));
 }
 
-TEST(Engine, ASteadyCallAllocatesNothing) {
+TEST(Engine, ASteadyCallAsksTheSystemForNoMemory) {
+  if (!testing::pool_is_on()) GTEST_SKIP() << "the pool is off";
   for (const Tagger& tagger : {trips(), trips().quantize()}) {
     const Engine engine(tagger.model());
     const Input input(tagger.model(), random_sentences(1, 3));
-    Tensors scores;
-    for (const Ragged& head : input.scores_of_layers(tagger.model())) scores.push_back(head.values());
     const testing::WithThreads one(1);
-    const auto run = [&] { engine.run(input.forms, input.words, {}, MarkerScores::unread, scores); };
+    const auto run = [&] { engine.scores(input.forms, input.words, MarkerScores::unread); };
     run();
     run();
-    const auto counts = [] { return std::pair(testing::allocations(), memory_use().system_allocations); };
-    const auto before = counts();
+    const int64_t before = memory_use().system_allocations;
     run();
-    const auto after = counts();
-    EXPECT_EQ(after.first, before.first);
-    if (testing::pool_is_on()) {
-      EXPECT_EQ(after.second, before.second);
-    }
-    EXPECT_GT(before.first, 0);
+    EXPECT_EQ(memory_use().system_allocations, before);
   }
 }
 

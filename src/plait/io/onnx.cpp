@@ -61,6 +61,8 @@ void describe(std::string& graph, Tag field, const std::string& name, DType dtyp
 
 }  // namespace
 
+int64_t onnx_type(DType dtype) { return kElementTypes[static_cast<size_t>(dtype)]; }
+
 OnnxGraph OnnxGraph::body() const {
   OnnxGraph inner;
   inner.names_given_ = names_given_;

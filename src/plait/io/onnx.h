@@ -55,6 +55,9 @@ class OnnxGraph {
   std::shared_ptr<int64_t> names_given_ = std::make_shared<int64_t>(0);
 };
 
+// The number that stands for a type, as in a Cast.
+int64_t onnx_type(DType dtype);
+
 // Whether a file is there that has contents, and that `OnnxGraph::model` did not make.
 bool holds_other_than_our_onnx(const std::filesystem::path& file);
 

@@ -5,13 +5,12 @@
 
 #include "plait/core/format.h"
 #include "plait/core/operation.h"
-#include "plait/kernels/time_major.h"
 #include "plait/nn/basic.h"
 #include "plait/nn/checks.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/random.h"
-#include "plait/ops/rows.h"
 #include "plait/ops/views.h"
+#include "plait/transforms/scan.h"
 
 namespace plait::nn {
 namespace {
@@ -38,15 +37,6 @@ class GruCell final : public Cell {
   std::shared_ptr<Dense> recurrent_;
 };
 
-Tensors checked_step(const Cell& cell, const Tensor& x, const Tensors& state, Context& context) {
-  Tensors next = cell.step(x, state, context);
-  if (next.size() != state.size())
-    fail("Recurrence: expected the cell to give {} parts of its state, got {}", state.size(), next.size());
-  for (size_t i = 0; i < next.size(); ++i)
-    require_spec("Recurrence", "the cell's next state", next[i], state[i].spec());
-  return next;
-}
-
 // The cell's parameters are arguments, so that one recording serves whatever transforms are around the call.
 Tensors compiled_step(const Recordings& recordings, const Cell& cell, const Tensors& parameters,
                       const Tensor& x, const Tensors& state, Context& context) {
@@ -54,7 +44,7 @@ Tensors compiled_step(const Recordings& recordings, const Cell& cell, const Tens
   const auto step = [&cell](const Tensors& values, const Tensor& input, const Tensors& before,
                             Context inner) {
     const Substitution substitution(cell, values);
-    Tensors after = checked_step(cell, input, before, inner);
+    Tensors after = cell.step(input, before, inner);
     return std::pair(std::move(after), std::move(inner.observations()));
   };
   auto [next, observations] = recordings.call_with_trees(step, parameters, x, state, own);
@@ -69,31 +59,14 @@ Recurrence::Recurrence(std::shared_ptr<Cell> cell, const RecurrenceOptions& opti
 
 Ragged Recurrence::operator()(const Ragged& x, Context& context) const {
   feature_width("Recurrence", x);
-  const kernels::TimeMajor order(x.layout(), options_.backwards);
-  const Tensor inputs = cell_->prepare(take_rows(x.values(), asarray(order.tokens())), context);
-  if (inputs.rank() == 0 || inputs.shape(0) != x.layout().rows()) {
-    fail("Recurrence: expected the cell to prepare {} rows, got the shape {}", x.layout().rows(),
-         to_string(inputs.shape()));
-  }
-  Tensors state;
-  for (const int64_t width : cell_->state_widths())
-    state.push_back(
-        full({order.live(0), width}, options_.initial_state, x.values().dtype(), x.values().device()));
-  if (state.empty()) fail("Recurrence: expected the cell to have a state");
-
-  // A batch without tokens takes one step of no rows, which builds the cell.
-  std::vector<int64_t> live{order.live(0)};
-  for (int64_t step = 1; step < order.steps(); ++step) live.push_back(order.live(step));
   const bool compiled = options_.compiled && !context.building();
   const Tensors parameters = compiled ? Substitution::current(cell_->learned_variables()) : Tensors();
-  Tensors outputs;
-  for (const Tensor& input : split(inputs, live)) {
-    for (Tensor& part : state) part = slice(part, 0, 0, input.shape(0));
-    state = compiled ? compiled_step(steps_, *cell_, parameters, input, state, context)
-                     : checked_step(*cell_, input, state, context);
-    outputs.push_back(state[0]);
-  }
-  return x.with(take_rows(concatenate(outputs), asarray(order.rows())));
+  const auto prepare = [&](const Tensor& rows) { return cell_->prepare(rows, context); };
+  const auto step = [&](const Tensor& input, const Tensors& state) {
+    return compiled ? compiled_step(steps_, *cell_, parameters, input, state, context)
+                    : cell_->step(input, state, context);
+  };
+  return scan(x, {cell_->state_widths(), options_.backwards, options_.initial_state}, prepare, step);
 }
 
 GRU::GRU(int64_t width, const RecurrenceOptions& options)

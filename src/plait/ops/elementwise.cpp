@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "plait/core/format.h"
+#include "plait/ops/attribute.h"
 #include "plait/ops/batching.h"
 #include "plait/ops/formula_operation.h"
 #include "plait/ops/reductions.h"
@@ -37,6 +38,9 @@ class Elementwise final : public FormulaOperation {
 
   std::string_view name() const override { return rule_.name; }
   Formula formula() const override { return rule_.formula; }
+  Attributes attributes() const override {
+    return rule_.formula == Formula::cast ? Attributes{attribute("dtype", result_)} : Attributes();
+  }
   Traits traits() const override {
     return {.keeps_inputs = rule_.keeps == Keeps::inputs || rule_.keeps == Keeps::both,
             .keeps_results = rule_.keeps == Keeps::result || rule_.keeps == Keeps::both,
@@ -125,14 +129,6 @@ Tensor binary(const Rule& rule, const Operand& a, const Operand& b) {
 bool both_bool(const Operand& a, const Operand& b) { return common_type(a, b) == DType::boolean; }
 
 Tensor as_floating(const Tensor& x) { return is_floating(x.dtype()) ? x : astype(x, DType::float64); }
-
-Tensor normal_cdf(const Tensor& x) {
-  static constexpr Rule kRule{"gelu", Formula::normal_cdf, Keeps::inputs, [](const Point& p, size_t) {
-                                constexpr double kPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-                                return p.g * (exp(p.x[0] * p.x[0] * -0.5) * kPeak);
-                              }};
-  return unary(kRule, x);
-}
 
 // The gradient of an operand of `maximum` or `minimum`, which `loses` in some places.
 Tensor share_of_choice(const Point& p, const Tensor& loses) {
@@ -265,6 +261,14 @@ Tensor sigmoid(const Tensor& x) {
 Tensor softplus(const Tensor& x) {
   static constexpr Rule kRule{"softplus", Formula::softplus, Keeps::inputs,
                               [](const Point& p, size_t) { return p.g * sigmoid(p.x[0]); }};
+  return unary(kRule, x);
+}
+
+Tensor normal_cdf(const Tensor& x) {
+  static constexpr Rule kRule{"normal_cdf", Formula::normal_cdf, Keeps::inputs, [](const Point& p, size_t) {
+                                constexpr double kPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+                                return p.g * (exp(p.x[0] * p.x[0] * -0.5) * kPeak);
+                              }};
   return unary(kRule, x);
 }
 

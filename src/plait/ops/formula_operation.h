@@ -11,4 +11,7 @@ class FormulaOperation : public Operation {
   virtual kernels::Formula formula() const = 0;
 };
 
+// The formula that `gelu` is made of.
+Tensor normal_cdf(const Tensor& x);
+
 }  // namespace plait

@@ -7,6 +7,7 @@
 #include "plait/core/operation.h"
 #include "plait/kernels/lstm.h"
 #include "plait/kernels/time_major.h"
+#include "plait/ops/attribute.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/lstm_over_words.h"
 #include "plait/ops/matmul.h"
@@ -121,6 +122,16 @@ class Lstm final : public Operation {
   explicit Lstm(std::vector<Course> courses) : courses_(std::move(courses)) {}
 
   std::string_view name() const override { return "lstm"; }
+  Attributes attributes() const override {
+    Attributes all;
+    for (const Course& course : courses_) {
+      all.insert(all.end(), {attribute("backwards", course.backwards),
+                             {"initial_state", course.initial_state},
+                             attribute("peepholes", course.peepholes),
+                             attribute("projection", course.projection)});
+    }
+    return all;
+  }
   Traits traits() const override { return {.keeps_inputs = true, .keeps_results = true, .fused = true}; }
   Specs infer(Inputs inputs) const override {
     const Tensor& x = inputs[0];

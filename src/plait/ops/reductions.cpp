@@ -6,6 +6,7 @@
 #include "plait/core/format.h"
 #include "plait/core/operation.h"
 #include "plait/kernels/reduce.h"
+#include "plait/ops/attribute.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/views.h"
 
@@ -21,6 +22,11 @@ class AxisReduction : public Operation {
   AxisReduction(std::string_view name, const Axes& axes) : name_(name), axes_(axes) {}
 
   std::string_view name() const override { return name_; }
+  Attributes attributes() const override {
+    Attributes all;
+    for (const int64_t axis : axes_) all.push_back(attribute("axis", axis));
+    return all;
+  }
 
  protected:
   const Axes& axes() const { return axes_; }

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "plait/core/level.h"
 #include "plait/core/operation.h"
+#include "plait/core/strided.h"
+#include "plait/kernels/cpu/segment_max.h"
 #include "plait/kernels/reduce.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/indexing.h"
@@ -17,7 +20,7 @@ class SegmentReduction final : public Operation {
  public:
   explicit SegmentReduction(bool sums) : sums_(sums) {}
 
-  std::string_view name() const override { return sums_ ? "segment_sum" : "segment_max"; }
+  std::string_view name() const override { return sums_ ? "segment_sum" : "segment_argmax"; }
   Specs infer(Inputs inputs) const override {
     const TensorSpec spec = inputs[0].spec().with(inputs[0].shape().with(0, inputs[1].size() - 1));
     return {sums_ ? spec : spec.with(DType::int64)};
@@ -41,6 +44,26 @@ class SegmentReduction final : public Operation {
   bool sums_;
 };
 
+Tensor gather_maxima(const Tensor& values, const Tensor& offsets) {
+  const Tensor numbers = astype(values, std::max(values.dtype(), DType::int32));
+  return gather_unchecked(values, dispatch_one(SegmentReduction(false), {numbers, offsets}), 0);
+}
+
+// The maxima alone, for a call that no gradient will ask where they were.
+class SegmentMax final : public Operation {
+ public:
+  std::string_view name() const override { return "segment_max"; }
+  Specs infer(Inputs inputs) const override {
+    return {inputs[0].spec().with(inputs[0].shape().with(0, inputs[1].size() - 1))};
+  }
+  void run(Inputs inputs, Results results) const override {
+    const Tensor& x = inputs[0];
+    if (x.device() != Device::cpu || !is_floating(x.dtype()))
+      return copy_values(gather_maxima(x, inputs[1]), results[0]);
+    kernels::segment_max(x.compact(), Layout::from_offsets(inputs[1]), results[0]);
+  }
+};
+
 }  // namespace
 
 Tensor segment_sum(const Ragged& x) {
@@ -59,9 +82,8 @@ Tensor segment_mean(const Ragged& x) {
 }
 
 Tensor segment_max(const Ragged& x) {
-  const Tensor numbers = astype(x.values(), std::max(x.values().dtype(), DType::int32));
-  return gather_unchecked(x.values(), dispatch_one(SegmentReduction(false), {numbers, x.layout().offsets()}),
-                          0);
+  if (Level::rules_needed()) return gather_maxima(x.values(), x.layout().offsets());
+  return dispatch_one(SegmentMax(), {x.values(), x.layout().offsets()});
 }
 
 Ragged segment_softmax(const Ragged& x) {

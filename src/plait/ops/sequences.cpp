@@ -7,6 +7,8 @@
 
 #include "plait/core/format.h"
 #include "plait/core/operation.h"
+#include "plait/kernels/rows.h"
+#include "plait/ops/attribute.h"
 #include "plait/ops/rows.h"
 #include "plait/ops/views.h"
 
@@ -17,28 +19,65 @@ namespace {
 class FromLayout final : public Operation {
  public:
   using Fill = std::function<void(const Layout& layout, int64_t* result)>;
+  FromLayout(std::string_view name, const Shape& shape, Fill fill)
+      : name_(name), shape_(shape), fill_(std::move(fill)) {}
 
-  FromLayout(const Shape& shape, Fill fill) : shape_(shape), fill_(std::move(fill)) {}
-
-  std::string_view name() const override { return "layout"; }
+  std::string_view name() const override { return name_; }
+  const Shape& shape() const { return shape_; }
   Specs infer(Inputs /*inputs*/) const override { return {{shape_, DType::int64}}; }
   void run(Inputs inputs, Results results) const override {
     fill_(Layout::from_offsets(inputs[0]), results[0].mutable_data<int64_t>());
   }
 
  private:
+  std::string_view name_;
   Shape shape_;
   Fill fill_;
 };
 
+// From values and offsets, to the rows whose indices follow from the layout.
+class PickRows final : public Operation {
+ public:
+  PickRows(std::string_view name, FromLayout indices, Attributes attributes = {})
+      : name_(name), indices_(std::move(indices)), attributes_(std::move(attributes)) {}
+
+  std::string_view name() const override { return name_; }
+  Attributes attributes() const override { return attributes_; }
+  Specs infer(Inputs inputs) const override {
+    return {inputs[0].spec().with(indices_.shape() + inputs[0].shape().without(0))};
+  }
+  void run(Inputs inputs, Results results) const override {
+    if (results[0].size() == 0) return;
+    Tensor indices = Tensor::empty({indices_.shape().with(0, results[0].shape(0)), DType::int64});
+    indices_.run(inputs.subspan(1), {&indices, 1});
+    kernels::take_rows(inputs[0], indices, results[0]);
+  }
+  Tensors gradient(const Backward& backward) const override {
+    const int64_t count = element_count(indices_.shape());
+    backward.add(0,
+                 {Term::Form::rows, reshape(backward.gradients[0], backward.inputs[0].shape().with(0, count)),
+                  reshape(dispatch_one(indices_, {backward.inputs[1]}), {count})});
+    return {};
+  }
+  Tensors batch(const Lanes& lanes) const override {
+    if (lanes.batched[1]) return {};
+    const Tensor picked = dispatch_one(*this, {moveaxis(lanes.inputs[0], 0, 1), lanes.inputs[1]});
+    return {moveaxis(picked, indices_.shape().size(), 0)};
+  }
+
+ private:
+  std::string_view name_;
+  FromLayout indices_;
+  Attributes attributes_;
+};
+
 // `value(layout, sequence)` for each sequence.
 template <class Value>
-Tensor for_each_sequence(const Layout& layout, Value value) {
-  const auto fill = [value](const Layout& actual, int64_t* result) {
-    for (int64_t sequence = 0; sequence < actual.sequences(); ++sequence)
-      result[sequence] = value(actual, sequence);
-  };
-  return dispatch_one(FromLayout({layout.sequences()}, fill), {layout.offsets()});
+FromLayout for_each_sequence(std::string_view name, const Layout& layout, Value value) {
+  return {name, {layout.sequences()}, [value](const Layout& actual, int64_t* result) {
+            for (int64_t sequence = 0; sequence < actual.sequences(); ++sequence)
+              result[sequence] = value(actual, sequence);
+          }};
 }
 
 struct Token {
@@ -48,7 +87,7 @@ struct Token {
 
 // `value(token, i)` for each token, and for each `i` below the size of `each`, which is one token's shape.
 template <class Value>
-Tensor for_each_token(const Layout& layout, const Shape& each, Value value) {
+FromLayout for_each_token(std::string_view name, const Layout& layout, const Shape& each, Value value) {
   const auto fill = [value, count = element_count(each)](const Layout& actual, int64_t* result) {
     for (int64_t sequence = 0; sequence < actual.sequences(); ++sequence) {
       for (Token token{sequence, 0, actual.start(sequence), actual.length(sequence)};
@@ -57,40 +96,59 @@ Tensor for_each_token(const Layout& layout, const Shape& each, Value value) {
       }
     }
   };
-  return dispatch_one(FromLayout(Shape{layout.rows()} + each, fill), {layout.offsets()});
+  return {name, Shape{layout.rows()} + each, fill};
 }
 
-Ragged rows_near(const Ragged& x, int64_t first, const Shape& window) {
+// What the indices of a PickRows are called.
+constexpr std::string_view kIndices = "row_indices";
+
+Tensor pick_rows(std::string_view name, const Ragged& x, FromLayout indices, Attributes attributes = {}) {
+  return dispatch_one(PickRows(name, std::move(indices), std::move(attributes)),
+                      {x.values(), x.layout().offsets()});
+}
+
+FromLayout sequence_of_each_token(const Layout& layout) {
+  return for_each_token("sequence_ids", layout, {},
+                        [](const Token& token, int64_t /*i*/) { return token.sequence; });
+}
+
+Ragged rows_near(std::string_view name, const Ragged& x, int64_t first, const Shape& window) {
   // Further away than this, every row is outside anyway.
-  constexpr int64_t kFar = int64_t{1} << 60;
-  const Tensor rows = for_each_token(
-      x.layout(), window, [first = std::clamp(first, -kFar, kFar)](const Token& token, int64_t i) {
-        const int64_t position = token.position + first + i;
-        return position >= 0 && position < token.length ? token.start + position : kNoRow;
-      });
-  return x.with(take_rows(x.values(), rows));
+  constexpr int64_t kFar = int64_t{1} << 52;
+  first = std::clamp(first, -kFar, kFar);
+  const auto row_of = [first](const Token& token, int64_t i) {
+    const int64_t position = token.position + first + i;
+    return position >= 0 && position < token.length ? token.start + position : kNoRow;
+  };
+  Attributes attributes = {attribute("first", first)};
+  if (!window.empty()) attributes.push_back(attribute("size", window[0]));
+  return x.with(
+      pick_rows(name, x, for_each_token(kIndices, x.layout(), window, row_of), std::move(attributes)));
 }
 
 // Where each token lies among the rows of a padded batch.
 Tensor padded_rows(const Layout& layout, int64_t steps) {
-  return for_each_token(layout, {}, [steps](const Token& token, int64_t /*i*/) {
+  const auto row_of = [steps](const Token& token, int64_t /*i*/) {
     if (token.length > steps)
       fail("from_padded: sequence {} has the length {}, but only {} steps", token.sequence, token.length,
            steps);
     return token.sequence * steps + token.position;
-  });
+  };
+  return dispatch_one(for_each_token("padded_rows", layout, {}, row_of), {layout.offsets()});
 }
 
 }  // namespace
 
 Tensor first_rows(const Ragged& x) {
-  return take_rows(x.values(), for_each_sequence(x.layout(), [](const Layout& layout, int64_t sequence) {
+  return pick_rows("first_rows", x,
+                   for_each_sequence(kIndices, x.layout(), [](const Layout& layout, int64_t sequence) {
                      return layout.length(sequence) == 0 ? kNoRow : layout.start(sequence);
                    }));
 }
 
 Tensor last_rows(const Ragged& x) {
-  return take_rows(x.values(), for_each_sequence(x.layout(), [](const Layout& layout, int64_t sequence) {
+  return pick_rows("last_rows", x,
+                   for_each_sequence(kIndices, x.layout(), [](const Layout& layout, int64_t sequence) {
                      return layout.length(sequence) == 0 ? kNoRow : layout.start(sequence + 1) - 1;
                    }));
 }
@@ -100,33 +158,36 @@ Ragged repeat_rows(const Tensor& rows, const Layout& layout) {
     fail("repeat_rows: expected a row for each of {} sequences, got the shape {}", layout.sequences(),
          to_string(rows.shape()));
   }
-  return {take_rows(rows, sequence_ids(layout)), layout};
+  return {dispatch_one(PickRows("repeat_rows", sequence_of_each_token(layout)), {rows, layout.offsets()}),
+          layout};
 }
 
 Tensor sequence_ids(const Layout& layout) {
-  return for_each_token(layout, {}, [](const Token& token, int64_t /*i*/) { return token.sequence; });
+  return dispatch_one(sequence_of_each_token(layout), {layout.offsets()});
 }
 
 Tensor positions(const Layout& layout) {
-  return for_each_token(layout, {}, [](const Token& token, int64_t /*i*/) { return token.position; });
+  const auto position = [](const Token& token, int64_t /*i*/) { return token.position; };
+  return dispatch_one(for_each_token("positions", layout, {}, position), {layout.offsets()});
 }
 
 Tensor lengths(const Layout& layout) {
-  return for_each_sequence(layout,
-                           [](const Layout& actual, int64_t sequence) { return actual.length(sequence); });
+  const auto length = [](const Layout& actual, int64_t sequence) { return actual.length(sequence); };
+  return dispatch_one(for_each_sequence("lengths", layout, length), {layout.offsets()});
 }
 
-Ragged shift_rows(const Ragged& x, int64_t offset) { return rows_near(x, offset, {}); }
+Ragged shift_rows(const Ragged& x, int64_t offset) { return rows_near("shift_rows", x, offset, {}); }
 
 Ragged window_rows(const Ragged& x, int64_t first, int64_t size) {
   if (size < 0) fail("window_rows: expected a size of at least 0, got {}", size);
-  return rows_near(x, first, {size});
+  return rows_near("window_rows", x, first, {size});
 }
 
 Ragged reverse_rows(const Ragged& x) {
-  return x.with(take_rows(x.values(), for_each_token(x.layout(), {}, [](const Token& token, int64_t /*i*/) {
-                            return token.start + token.length - 1 - token.position;
-                          })));
+  const auto mirrored = [](const Token& token, int64_t /*i*/) {
+    return token.start + token.length - 1 - token.position;
+  };
+  return x.with(pick_rows("reverse_rows", x, for_each_token(kIndices, x.layout(), {}, mirrored)));
 }
 
 Tensor to_padded(const Ragged& x) {

@@ -5,6 +5,7 @@
 
 #include "plait/core/format.h"
 #include "plait/core/strided.h"
+#include "plait/ops/attribute.h"
 #include "plait/ops/batching.h"
 #include "plait/ops/elementwise.h"
 
@@ -56,6 +57,10 @@ class Slicing final : public Operation {
   explicit Slicing(const Positions& positions) : positions_(positions) {}
 
   std::string_view name() const override { return "slice"; }
+  Attributes attributes() const override {
+    return {attribute("axis", positions_.axis), attribute("start", positions_.start),
+            attribute("step", positions_.step), attribute("count", positions_.count)};
+  }
   Traits traits() const override { return {.makes_results = true}; }
   Specs infer(Inputs inputs) const override {
     return {inputs[0].spec().with(inputs[0].shape().with(positions_.axis, positions_.count))};
@@ -85,6 +90,11 @@ class Split final : public Operation {
   Split(std::vector<int64_t> sizes, int axis) : sizes_(std::move(sizes)), axis_(axis) {}
 
   std::string_view name() const override { return "split"; }
+  Attributes attributes() const override {
+    Attributes all = {attribute("axis", axis_)};
+    for (const int64_t size : sizes_) all.push_back(attribute("size", size));
+    return all;
+  }
   Traits traits() const override { return {.makes_results = true}; }
   Specs infer(Inputs inputs) const override {
     const Shape& shape = inputs[0].shape();
@@ -125,6 +135,7 @@ class Concatenate final : public Operation {
   explicit Concatenate(int axis) : axis_(axis) {}
 
   std::string_view name() const override { return "concatenate"; }
+  Attributes attributes() const override { return {attribute("axis", axis_)}; }
   Specs infer(Inputs inputs) const override {
     const Shape& first = inputs[0].shape();
     int64_t total = 0;

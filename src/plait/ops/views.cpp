@@ -24,11 +24,20 @@ Shape without_units(const Shape& shape) {
   return kept;
 }
 
+// The extents after the first.
+Attributes row_shape(const Shape& shape) {
+  Attributes extents;
+  for (int axis = 1; axis < shape.size(); ++axis)
+    extents.push_back({"extent", static_cast<double>(shape[axis])});
+  return extents;
+}
+
 class Reshape final : public View {
  public:
   explicit Reshape(const Shape& shape) : shape_(shape) {}
 
   std::string_view name() const override { return "reshape"; }
+  Attributes attributes() const override { return row_shape(shape_); }
   Specs infer(Inputs inputs) const override {
     if (element_count(shape_) != inputs[0].size()) {
       fail("reshape: the shape {} cannot become {}", to_string(inputs[0].shape()), to_string(shape_));
@@ -37,18 +46,19 @@ class Reshape final : public View {
   }
   void run(Inputs inputs, Results results) const override {
     const Tensor& x = inputs[0];
-    Strides strides = contiguous_strides(shape_);
-    if (x.is_contiguous() || without_units(x.shape()) != without_units(shape_)) {
-      results[0] = x.compact(shape_);
+    const Shape shape = results[0].shape();
+    Strides strides = contiguous_strides(shape);
+    if (x.is_contiguous() || without_units(x.shape()) != without_units(shape)) {
+      results[0] = x.compact(shape);
       return;
     }
     // Only unit axes come or go, which any layout allows.
-    for (int axis = 0, source = 0; axis < shape_.size(); ++axis) {
-      if (shape_[axis] == 1) continue;
+    for (int axis = 0, source = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] == 1) continue;
       while (x.shape()[source] == 1) ++source;
       strides[axis] = x.strides()[source++];
     }
-    results[0] = x.view(shape_, strides);
+    results[0] = x.view(shape, strides);
   }
   Tensors gradient(const Backward& backward) const override {
     return {reshape(backward.gradients[0], backward.inputs[0].shape())};
@@ -96,6 +106,7 @@ class Broadcast final : public View {
   explicit Broadcast(const Shape& shape) : shape_(shape) {}
 
   std::string_view name() const override { return "broadcast_to"; }
+  Attributes attributes() const override { return row_shape(shape_); }
   Specs infer(Inputs inputs) const override {
     if (broadcast_shapes(name(), inputs[0].shape(), shape_) != shape_) {
       fail("broadcast_to: the shape {} cannot become {}", to_string(inputs[0].shape()), to_string(shape_));
@@ -103,7 +114,8 @@ class Broadcast final : public View {
     return {inputs[0].spec().with(shape_)};
   }
   void run(Inputs inputs, Results results) const override {
-    results[0] = inputs[0].view(shape_, broadcast_strides(inputs[0].shape(), inputs[0].strides(), shape_));
+    const Shape shape = results[0].shape();
+    results[0] = inputs[0].view(shape, broadcast_strides(inputs[0].shape(), inputs[0].strides(), shape));
   }
   Tensors gradient(const Backward& backward) const override {
     return {sum_to(backward.gradients[0], backward.inputs[0].shape())};

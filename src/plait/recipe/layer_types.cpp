@@ -3,14 +3,17 @@
 #include <memory>
 #include <utility>
 
+#include "plait/nn/attention.h"
 #include "plait/nn/basic.h"
 #include "plait/nn/batch_norm.h"
 #include "plait/nn/convolution.h"
+#include "plait/nn/highway.h"
 #include "plait/nn/lookahead.h"
+#include "plait/nn/positions.h"
+#include "plait/nn/recurrence.h"
 #include "plait/nn/recurrent.h"
+#include "plait/nn/spelling.h"
 #include "plait/nn/stabilizer.h"
-#include "plait/ops/creation.h"
-#include "plait/ops/elementwise.h"
 #include "plait/recipe/heads.h"
 
 namespace plait {
@@ -18,45 +21,22 @@ namespace {
 
 constexpr io::IntegerRange kWidths = {1, 65536};
 constexpr io::IntegerRange kWindows = {1, 63};
-constexpr double kLayerNormEpsilon = 1e-5;
 
-using frozen::Actions;
-
-Tensor weight_of(const nn::LayerPtr& layer, std::string_view name) { return *find(layer->state(), name); }
-
-// `prefix` leads to the variables of the dense layer.
-Actions freeze_dense(Actions before, const nn::LayerPtr& layer, const std::string& prefix,
-                     nn::Activation activation) {
-  before.emplace_back(frozen::Dense{weight_of(layer, prefix + "weight"), weight_of(layer, prefix + "bias")});
-  if (activation != nn::Activation::none) before.emplace_back(frozen::Activate{activation});
-  return before;
+// For a layer that needs to know nothing of its input beforehand.
+template <class Layer, class... Arguments>
+LayerMaker maker(Arguments... arguments) {
+  return [=](const LayerSizes& /*sizes*/) -> MadeLayer { return {std::make_shared<Layer>(arguments...)}; };
 }
 
-frozen::Window centered(int64_t window) { return {(1 - window) / 2, window}; }
+template <class Layer>
+LayerMaker without_keys(io::Settings& /*settings*/) {
+  return maker<Layer>();
+}
 
-Actions no_actions() { return {}; }
+nn::LayerPtr identity() { return std::make_shared<nn::Sequential>(std::vector<nn::LayerPtr>()); }
 
-// From the characters of each word to one row: the strongest match of each filter.
-class Spelling final : public nn::Layer {
- public:
-  Spelling(int64_t characters, int64_t character_width, int64_t width, int64_t window)
-      : embed_(add_part("characters",
-                        std::make_shared<nn::Embedding>(characters, character_width, nn::normal(1)))),
-        convolve_(add_part("filters", std::make_shared<nn::Conv1d>(width, window, nn::Activation::none))) {}
-
-  Ragged operator()(const Ragged& characters, nn::Context& context) const override {
-    const Ragged strongest = nn::MaxPool()((*convolve_)((*embed_)(characters, context), context), context);
-    return strongest.with(tanh(strongest.values()));
-  }
-
- private:
-  nn::LayerPtr embed_;
-  nn::LayerPtr convolve_;
-};
-
-MadeLayer make_dense(int64_t inputs, int64_t width, nn::Activation activation) {
-  const nn::LayerPtr layer = std::make_shared<nn::Dense>(width, activation);
-  return {layer, [=] { return freeze_dense({}, layer, "", activation); }, width, inputs * width};
+LayerMaker parse_identity(io::Settings& /*settings*/) {
+  return [](const LayerSizes& /*sizes*/) -> MadeLayer { return {identity()}; };
 }
 
 nn::Activation parse_activation(io::Settings& settings) {
@@ -69,9 +49,7 @@ LayerMaker parse_embedding(io::Settings& settings) {
   const nn::Initializer initializer =
       settings.has("deviation") ? nn::normal(settings.number("deviation", kPositive)) : nn::glorot_uniform();
   return [=](const LayerSizes& sizes) -> MadeLayer {
-    const nn::LayerPtr layer = std::make_shared<nn::Embedding>(sizes.input, width, initializer);
-    return {layer, [=] { return Actions{frozen::Lookup{weight_of(layer, "table")}}; }, width,
-            sizes.input * width};
+    return {std::make_shared<nn::Embedding>(sizes.input, width, initializer)};
   };
 }
 
@@ -80,41 +58,23 @@ LayerMaker parse_spelling(io::Settings& settings) {
   const int64_t character_width = settings.integer("character_width", kWidths, 16);
   const int64_t window = settings.integer("window", kWindows, 3);
   return [=](const LayerSizes& sizes) -> MadeLayer {
-    const nn::LayerPtr layer = std::make_shared<Spelling>(sizes.input, character_width, width, window);
-    const auto freeze = [=] {
-      Actions actions = freeze_dense({frozen::Lookup{weight_of(layer, "characters.table")}, centered(window)},
-                                     layer, "filters.filters.", nn::Activation::none);
-      actions.insert(actions.end(), {frozen::Pool::max, frozen::Activate{nn::Activation::tanh}});
-      return actions;
-    };
-    return {layer, freeze, width, (sizes.input + window * width) * character_width};
+    return {std::make_shared<nn::Spelling>(sizes.input, width, character_width, window)};
   };
 }
 
 LayerMaker parse_dense(io::Settings& settings) {
   const int64_t width = settings.integer("width", kWidths);
-  const nn::Activation activation = parse_activation(settings);
-  return [=](const LayerSizes& sizes) { return make_dense(sizes.input, width, activation); };
+  return maker<nn::Dense>(width, parse_activation(settings));
 }
 
 LayerMaker parse_convolution(io::Settings& settings) {
   const int64_t width = settings.integer("width", kWidths);
   const int64_t window = settings.integer("window", kWindows, 3);
-  const nn::Activation activation = parse_activation(settings);
-  return [=](const LayerSizes& sizes) -> MadeLayer {
-    const nn::LayerPtr layer = std::make_shared<nn::Conv1d>(width, window, activation);
-    return {layer, [=] { return freeze_dense({centered(window)}, layer, "filters.", activation); }, width,
-            sizes.input * window * width};
-  };
+  return maker<nn::Conv1d>(width, window, parse_activation(settings));
 }
 
 LayerMaker parse_dropout(io::Settings& settings) {
-  return [rate = settings.number("rate", kBelowOne)](const LayerSizes& sizes) -> MadeLayer {
-    return {.layer = std::make_shared<nn::Dropout>(rate),
-            .freeze = no_actions,
-            .width = sizes.input,
-            .draws = true};
-  };
+  return maker<nn::Dropout>(settings.number("rate", kBelowOne));
 }
 
 LayerMaker parse_batch_norm(io::Settings& settings) {
@@ -127,140 +87,85 @@ LayerMaker parse_batch_norm(io::Settings& settings) {
                     "with 'corpus' every token counts the same, so there is no 'time_constant'");
   }
   options.epsilon = settings.number("epsilon", kPositive, options.epsilon);
-  return [=](const LayerSizes& sizes) -> MadeLayer {
-    const nn::LayerPtr layer = std::make_shared<nn::BatchNorm>(options);
-    const auto freeze = [=] {
-      const Tensor factor = weight_of(layer, "scale") / sqrt(weight_of(layer, "variance") + options.epsilon);
-      return Actions{frozen::Scale{factor, weight_of(layer, "bias") - weight_of(layer, "mean") * factor}};
-    };
-    return {layer, freeze, sizes.input, sizes.input};
-  };
+  return maker<nn::BatchNorm>(options);
 }
 
-LayerMaker parse_layer_norm(io::Settings& /*settings*/) {
-  return [](const LayerSizes& sizes) -> MadeLayer {
-    const nn::LayerPtr layer = std::make_shared<nn::LayerNorm>(kLayerNormEpsilon);
-    const auto freeze = [=] {
-      return Actions{frozen::Normalize{kLayerNormEpsilon},
-                     frozen::Scale{weight_of(layer, "scale"), weight_of(layer, "bias")}};
-    };
-    return {layer, freeze, sizes.input};
-  };
+LayerMaker parse_positions(io::Settings& settings) {
+  return maker<nn::Positions>(settings.integer("learned", {0, 100'000}, 0));
 }
 
-LayerMaker parse_stabilizer(io::Settings& /*settings*/) {
-  return [](const LayerSizes& sizes) -> MadeLayer {
-    const auto layer = std::make_shared<nn::Stabilizer>();
-    const auto freeze = [=] {
-      nn::Context context;
-      return Actions{frozen::Scale{layer->factor(context)}};
-    };
-    return {layer, freeze, sizes.input};
-  };
+LayerMaker parse_attention(io::Settings& settings) {
+  const int64_t width = settings.integer("width", kWidths);
+  const int64_t heads = settings.integer("heads", {1, width}, 1);
+  if (width % heads != 0) settings.reject("heads", "'heads' must divide 'width'");
+  const bool causal = settings.flag("causal", false);
+  return maker<nn::SelfAttention>(width, heads, causal, settings.number("dropout", kBelowOne, 0));
 }
 
-struct Cell {
-  explicit Cell(io::Settings& settings)
-      : width(settings.integer("width", kWidths)),
-        options{.initial_state = settings.number("initial_state", {}, 0),
-                .peepholes = settings.flag("peepholes", false),
-                .self_stabilize = settings.flag("self_stabilize", false),
-                .cell_width = settings.has("cell_width") ? settings.integer("cell_width", kWidths) : 0} {}
-
-  std::shared_ptr<nn::LSTM> make() const { return std::make_shared<nn::LSTM>(width, options); }
-  int64_t weights(int64_t inputs) const {
-    return (inputs + width) * 4 * (options.cell_width == 0 ? width : options.cell_width) +
-           options.cell_width * width;
-  }
-
-  int64_t width;
-  nn::LstmOptions options;
-};
-
-using Passes = decltype(MadeLayer::passes);
-
-MadeLayer make_recurrent(nn::LayerPtr layer, const Passes& passes, int64_t inputs, int64_t width,
-                         int64_t weights) {
-  const auto freeze = [=] {
-    nn::Context context;
-    return Actions{frozen::Recur{passes({zeros({0, inputs}), {}}, context)}};
-  };
-  return {.layer = std::move(layer), .freeze = freeze, .width = width, .weights = weights, .passes = passes};
+LayerMaker parse_gru(io::Settings& settings) {
+  const int64_t width = settings.integer("width", kWidths);
+  return maker<nn::GRU>(width, nn::RecurrenceOptions{settings.flag("backwards", false),
+                                                     settings.number("initial_state", {}, 0)});
 }
 
-Passes one_pass(const std::shared_ptr<nn::LSTM>& cell, bool backwards) {
-  return
-      [=](const Ragged& x, nn::Context& context) { return std::vector{cell->pass(x, context, backwards)}; };
+nn::LstmOptions parse_cell(io::Settings& settings) {
+  return {.initial_state = settings.number("initial_state", {}, 0),
+          .peepholes = settings.flag("peepholes", false),
+          .self_stabilize = settings.flag("self_stabilize", false),
+          .cell_width = settings.has("cell_width") ? settings.integer("cell_width", kWidths) : 0};
 }
 
 LayerMaker parse_lstm(io::Settings& settings) {
-  const Cell cell(settings);
-  const bool backwards = settings.flag("backwards", false);
-  return [=](const LayerSizes& sizes) {
-    const auto layer = cell.make();
-    return make_recurrent(layer, one_pass(layer, backwards), sizes.input, cell.width,
-                          cell.weights(sizes.input));
-  };
+  const int64_t width = settings.integer("width", kWidths);
+  nn::LstmOptions options = parse_cell(settings);
+  options.backwards = settings.flag("backwards", false);
+  return maker<nn::LSTM>(width, options);
 }
 
 LayerMaker parse_bilstm(io::Settings& settings) {
-  const Cell cell(settings);
-  const bool tied = settings.flag("tied", false);
-  return [=](const LayerSizes& sizes) {
-    const auto forward = cell.make();
-    const auto backward = tied ? forward : cell.make();
-    const auto passes = [=](const Ragged& x, nn::Context& context) {
-      return std::vector{forward->pass(x, context, false), backward->pass(x, context, true)};
-    };
-    return make_recurrent(std::make_shared<nn::Bidirectional>(forward, backward), passes, sizes.input,
-                          2 * cell.width, (tied ? 1 : 2) * cell.weights(sizes.input));
+  const int64_t width = settings.integer("width", kWidths);
+  const nn::LstmOptions options = parse_cell(settings);
+  return [=, tied = settings.flag("tied", false)](const LayerSizes& /*sizes*/) -> MadeLayer {
+    const auto forward = std::make_shared<nn::LSTM>(width, options);
+    return {std::make_shared<nn::Bidirectional>(forward,
+                                                tied ? forward : std::make_shared<nn::LSTM>(width, options))};
   };
 }
 
-LayerMaker parse_lookahead(io::Settings& /*settings*/) {
-  return [](const LayerSizes& sizes) -> MadeLayer {
-    return {std::make_shared<nn::Lookahead>(), [] { return Actions{frozen::Window{0, 2}}; }, 2 * sizes.input};
-  };
-}
-
-template <class Layer, frozen::Pool kPool>
-LayerMaker parse_pool(io::Settings& /*settings*/) {
-  return [](const LayerSizes& sizes) -> MadeLayer {
-    return {std::make_shared<Layer>(), [] { return Actions{kPool}; }, sizes.input};
-  };
-}
-
-LayerMaker parse_identity(io::Settings& /*settings*/) {
-  return [](const LayerSizes& sizes) -> MadeLayer {
-    return {std::make_shared<nn::Sequential>(std::vector<nn::LayerPtr>()), no_actions, sizes.input};
-  };
+nn::LayerPtr scorer(const LayerSizes& sizes) {
+  return sizes.input_is_scores ? identity() : std::make_shared<nn::Dense>(sizes.labels->size());
 }
 
 LayerMaker parse_softmax(io::Settings& settings) {
-  return [smoothing = settings.number("smoothing", kBelowOne, 0)](const LayerSizes& sizes) {
-    MadeLayer made = make_dense(sizes.input, sizes.labels->size(), nn::Activation::none);
-    made.head = softmax_head(*sizes.labels, sizes.along_tokens, smoothing);
-    return made;
+  return [smoothing = settings.number("smoothing", kBelowOne, 0)](const LayerSizes& sizes) -> MadeLayer {
+    return {scorer(sizes), softmax_head(*sizes.labels, sizes.along_tokens, smoothing)};
   };
 }
 
 LayerMaker parse_crf(io::Settings& /*settings*/) {
-  return [](const LayerSizes& sizes) {
-    MadeLayer made = make_dense(sizes.input, sizes.labels->size(), nn::Activation::none);
-    made.head = crf_head(*sizes.labels);
-    if (sizes.sequence_input == 0) return made;
-    const MadeLayer once = make_dense(sizes.sequence_input, made.width, nn::Activation::none);
-    made.sequence_layer = once.layer;
-    made.freeze_sequence_layer = once.freeze;
-    return made;
+  return [](const LayerSizes& sizes) -> MadeLayer {
+    return {scorer(sizes), crf_head(*sizes.labels), sizes.sequence_input > 0 ? scorer(sizes) : nullptr};
   };
 }
 
+class InDirection final : public nn::LstmLayer {
+ public:
+  InDirection(nn::LayerPtr cell, bool backwards)
+      : cell_(add_part("cell", std::move(cell))), backwards_(backwards) {}
+
+  std::vector<LstmPass> passes(const Ragged& x, nn::Context& context) const override {
+    return {dynamic_cast<const nn::LSTM&>(*cell_).pass(x, context, backwards_)};
+  }
+
+ private:
+  nn::LayerPtr cell_;
+  bool backwards_;
+};
+
 }  // namespace
 
-MadeLayer with_direction(const MadeLayer& lstm, int64_t inputs, bool backwards) {
-  return make_recurrent(lstm.layer, one_pass(std::static_pointer_cast<nn::LSTM>(lstm.layer), backwards),
-                        inputs, lstm.width, lstm.weights);
+MadeLayer with_direction(const MadeLayer& lstm, bool backwards) {
+  return {std::make_shared<InDirection>(lstm.layer, backwards)};
 }
 
 const std::vector<LayerType>& layer_types() {
@@ -273,13 +178,18 @@ const std::vector<LayerType>& layer_types() {
       {"known_values", embeds, {"width", "activation"}, parse_dense, Feature::value_marks},
       {"sparse_stream", weighs, {"stream", "size", "per", "width", "deviation"}, parse_embedding},
       {"dense_stream", passes, {"stream", "size", "per"}, parse_identity},
+      {"recorded", replays, {"reads", "output", "per"}, parse_identity},
       {"dense", maps, {"width", "activation"}, parse_dense},
+      {"highway", maps, {}, without_keys<nn::Highway>},
       {"dropout", maps, {"rate"}, parse_dropout},
-      {"stabilizer", maps, {}, parse_stabilizer},
-      {"layer_norm", maps, {}, parse_layer_norm},
+      {"stabilizer", maps, {}, without_keys<nn::Stabilizer>},
+      {"layer_norm", maps, {}, without_keys<nn::LayerNorm>},
       {"batch_norm", maps, {"time_constant", "corpus", "epsilon"}, parse_batch_norm},
-      {"lookahead", scans, {}, parse_lookahead},
+      {"positions", scans, {"learned"}, parse_positions},
+      {"lookahead", scans, {}, without_keys<nn::Lookahead>},
       {"convolution", scans, {"width", "window", "activation"}, parse_convolution},
+      {"attention", scans, {"width", "heads", "causal", "dropout"}, parse_attention},
+      {"gru", scans, {"width", "initial_state", "backwards"}, parse_gru},
       {"lstm",
        scans,
        {"width", "initial_state", "peepholes", "self_stabilize", "cell_width", "backwards"},
@@ -288,10 +198,10 @@ const std::vector<LayerType>& layer_types() {
        scans,
        {"width", "initial_state", "peepholes", "self_stabilize", "cell_width", "tied"},
        parse_bilstm},
-      {"first", pools, {}, parse_pool<nn::First, frozen::Pool::first>},
-      {"last", pools, {}, parse_pool<nn::Last, frozen::Pool::last>},
-      {"max_pool", pools, {}, parse_pool<nn::MaxPool, frozen::Pool::max>},
-      {"mean_pool", pools, {}, parse_pool<nn::MeanPool, frozen::Pool::mean>},
+      {"first", pools, {}, without_keys<nn::First>},
+      {"last", pools, {}, without_keys<nn::Last>},
+      {"max_pool", pools, {}, without_keys<nn::MaxPool>},
+      {"mean_pool", pools, {}, without_keys<nn::MeanPool>},
       {"softmax", predicts, {"target", "loss_weight", "optional", "smoothing", "ngrams"}, parse_softmax},
       {"crf", chains, {"target", "loss_weight", "optional"}, parse_crf},
   };

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <optional>
+#include <unordered_set>
 #include <utility>
 
 #include "plait/core/format.h"
 #include "plait/core/strided.h"
 #include "plait/data/stream.h"
+#include "plait/deploy/rules.h"
 #include "plait/io/text.h"
 #include "plait/nn/basic.h"
+#include "plait/nn/recurrent.h"
 #include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/lstm_over_words.h"
@@ -24,23 +27,8 @@ constexpr int64_t kMaxWeights = 2'000'000'000;
 constexpr int64_t kMaxInputWidth = int64_t{1} << 24;
 constexpr int64_t kMaxTokensSeen = int64_t{1} << 62;
 
-bool is_ids(Feature feature) { return feature != Feature::vector && feature != Feature::value_marks; }
-
-int64_t size_of(Feature feature, const Vocabularies& vocabularies) {
-  switch (feature) {
-    case Feature::word:
-      return vocabularies.fields[kWordsField].size();
-    case Feature::shape:
-      return vocabularies.shapes.size();
-    case Feature::characters:
-      return vocabularies.characters.size();
-    case Feature::vector:
-      return vocabularies.vectors ? vocabularies.vectors.shape(1) : 0;
-    case Feature::value_marks:
-      return text::KnownValues::kMarksPerList * std::ssize(vocabularies.value_lists);
-    default:
-      return 0;
-  }
+Layout layout_for(Per per, const Batch& batch) {
+  return per == Per::token ? batch.layout : Layout::uniform(batch.layout.sequences(), 1);
 }
 
 // Operations would convert another type in silence, but copies and kernels go by the layer's.
@@ -69,60 +57,70 @@ void copy_into_larger(const Tensor& source, const Tensor& destination, bool keep
 
 }  // namespace
 
-Network::Network(const Recipe& recipe, const Vocabularies& vocabularies) : streams_(recipe.streams) {
+Network::Network(const Recipe& recipe, const Vocabularies& vocabularies,
+                 std::shared_ptr<deploy::StoredGraph> recorded)
+    : recipe_(recipe),
+      vocabularies_(vocabularies),
+      inputs_([&](Feature feature) { return recipe.reads(feature); }, vocabularies),
+      recorded_(std::move(recorded)) {
+  if (recipe.is_recorded() != (recorded_ != nullptr)) {
+    fail<FileError>(
+        "{}: the type 'recorded' is for a model that was saved from its own code, and only that code can "
+        "train it",
+        recipe.layers[0].where);
+  }
+  if (recorded_) add_part("recorded model", recorded_);
   int64_t weights = 0;
   for (const LayerRecipe& layer : recipe.layers) {
     const size_t index = nodes_.size();
-    const LayerSizes sizes = sizes_of(recipe, vocabularies, index);
-    Node node{.made = make(layer, sizes),
-              .feature = layer.type->feature,
-              .stream = layer.stream,
-              .per = layer.per,
-              .dtype = layer.dtype,
-              .input_width = sizes.input,
-              .by_word = !layer.inputs.empty() && std::ranges::all_of(layer.inputs, [&](size_t input) {
-                return output_is_by_word(recipe, input);
-              })};
+    const LayerSizes sizes = sizes_of(index);
+    Node node{.recipe = &layer, .made = make(layer, sizes), .input_width = sizes.input};
     for (const size_t input : layer.inputs) {
-      const bool apart = node.made.sequence_layer && nodes_[input].per == Per::sequence;
+      const bool apart = node.made.sequence_layer && recipe.layers[input].per == Per::sequence;
       (apart ? node.sequence_inputs : node.inputs).push_back(input);
       nodes_[input].last_use = index;
     }
-    weights += layer.same_as ? 0 : node.made.weights;
+    if (layer.residual) nodes_[*layer.residual].last_use = index;
+
+    nn::Context::Sizes variables;
+    try {
+      node.width = measure(node, sizes, variables);
+    } catch (const Error& error) {
+      fail<FileError>("{}: in the layer {}: {}", layer.where, io::in_quotes(layer.name), error.what());
+    }
+    for (const auto& [variable, size] : variables) weights += layer.same_as ? 0 : size;
     if (weights > kMaxWeights) {
       fail<FileError>("{}: with {} the model passes the limit of {}", layer.where, io::in_quotes(layer.name),
                       io::counted(kMaxWeights, "parameter"));
     }
     nodes_.push_back(std::move(node));
   }
-  for (const HeadRecipe& head : recipe.heads) {
-    heads_.push_back(head.layer);
-    nodes_[head.layer].last_use = nodes_.size();
-  }
+  for (const HeadRecipe& head : recipe.heads) nodes_[head.layer].last_use = nodes_.size();
 }
 
-LayerSizes Network::sizes_of(const Recipe& recipe, const Vocabularies& vocabularies, size_t index) const {
-  const LayerRecipe& layer = recipe.layers[index];
-  LayerSizes sizes{
-      .input = layer.stream ? streams_[*layer.stream].size : size_of(layer.type->feature, vocabularies),
-      .along_tokens = layer.per == Per::token};
+LayerSizes Network::sizes_of(size_t index) const {
+  const LayerRecipe& layer = recipe_.layers[index];
+  LayerSizes sizes{.input = layer.stream ? recipe_.streams[*layer.stream].size
+                                         : size_of(layer.type->feature, vocabularies_),
+                   .along_tokens = layer.per == Per::token,
+                   .input_is_scores = recipe_.is_recorded()};
+  if (layer.type->feature == Feature::vector)
+    sizes.input = vocabularies_.vectors ? vocabularies_.vectors.shape(1) : 0;
   for (const size_t input : layer.inputs) {
     sizes.input += width(input);
-    if (nodes_[input].per == Per::sequence) sizes.sequence_input += width(input);
+    if (recipe_.layers[input].per == Per::sequence) sizes.sequence_input += width(input);
   }
   if (!layer.inputs.empty() && sizes.input > kMaxInputWidth) {
     fail<FileError>("{}: the input of {} is wider than the limit of {}", layer.where,
                     io::in_quotes(layer.name), io::with_commas(kMaxInputWidth));
   }
-  const auto head = std::ranges::find(recipe.heads, index, &HeadRecipe::layer);
-  if (head != recipe.heads.end()) sizes.labels = &vocabularies.fields[head->field];
+  for (const HeadRecipe& head : recipe_.heads) {
+    const data::Vocabulary& labels = vocabularies_.fields[head.field];
+    if (head.layer == index) sizes.labels = &labels;
+    if (layer.recorded_output && recipe_.layers[head.layer].inputs == std::vector{index})
+      sizes.input = labels.size();
+  }
   return sizes;
-}
-
-bool Network::output_is_by_word(const Recipe& recipe, size_t index) const {
-  const Node& node = nodes_[index];
-  return node.feature == Feature::word ||
-         (node.by_word && recipe.layers[index].type->role == LayerRole::maps && !node.made.draws);
 }
 
 MadeLayer Network::make(const LayerRecipe& layer, const LayerSizes& sizes) {
@@ -132,13 +130,38 @@ MadeLayer Network::make(const LayerRecipe& layer, const LayerSizes& sizes) {
       fail<FileError>("{}: {} gets an input of width {}, but the layer that it shares takes {}", layer.where,
                       io::in_quotes(layer.name), sizes.input, original.input_width);
     }
-    return layer.backwards ? with_direction(original.made, sizes.input, *layer.backwards) : original.made;
+    return layer.backwards ? with_direction(original.made, *layer.backwards) : original.made;
   }
   MadeLayer made = layer.make(sizes);
   add_part(layer.name, made.layer);
   if (made.sequence_layer) add_part(layer.name + ".sequence", made.sequence_layer);
   if (made.head) add_part(layer.name + ".head", made.head);
   return made;
+}
+
+// Calls the layer on placeholders. That gives its width and the sizes of its variables before any memory is
+// taken, and shows that it can be served before any time is spent on training.
+int64_t Network::measure(const Node& node, const LayerSizes& sizes, nn::Context::Sizes& weights) const {
+  const LayerRecipe& layer = *node.recipe;
+  const Feature feature = layer.type->feature;
+  const bool takes_ids = layer.type->role == LayerRole::weighs || feature == Feature::word ||
+                         feature == Feature::shape || feature == Feature::characters;
+  Recorder recorder{Recorder::Check(deploy::require_rule)};
+  const Layout layout = recorder.add_input(Layout{2, 3});
+  const Level::Scope recording(&recorder);
+  nn::Context context = nn::Context::for_sizing(weights, layer.dtype);
+  const auto width_after = [&](const nn::Layer& part, int64_t columns) {
+    const TensorSpec rows = takes_ids ? TensorSpec{{layout.rows()}, DType::int64}
+                                      : TensorSpec{{layout.rows(), columns}, layer.dtype};
+    return part({recorder.add_input(rows), layout}, context).values().shape(1);
+  };
+  const int64_t apart = node.made.sequence_layer ? sizes.sequence_input : 0;
+  if (apart > 0) width_after(*node.made.sequence_layer, apart);
+  const int64_t columns = width_after(*node.made.layer, sizes.input - apart);
+  if (layer.residual && width(*layer.residual) != columns)
+    fail("its output has the width {}, but its 'residual' has {}", columns, width(*layer.residual));
+  if (sizes.labels != nullptr && sizes.labels->size() != columns) fail("expected a score for each label");
+  return columns;
 }
 
 void Network::initialize(const Tensor& key) {
@@ -156,26 +179,34 @@ void Network::restore(const NamedTensors& state) {
     variable->value = *value;
   }
   for (const Node& node : nodes_) {
-    require_types(*node.made.layer, node.dtype);
-    if (node.made.sequence_layer) require_types(*node.made.sequence_layer, node.dtype);
-    if (node.made.head) require_types(*node.made.head, node.dtype);
+    require_types(*node.made.layer, node.recipe->dtype);
+    if (node.made.sequence_layer) require_types(*node.made.sequence_layer, node.recipe->dtype);
+    if (node.made.head) require_types(*node.made.head, node.recipe->dtype);
   }
   // Each layer checks the shapes that it reads.
+  if (recorded_) record();
   nn::Context context;
   run_example([&](DType /*dtype*/) -> nn::Context& { return context; });
 }
 
 void Network::move_to(Device device) {
+  // A recorded model holds no moves between devices, so it runs where it is served.
+  if (recorded_ && device != Device::cpu)
+    fail("a model that was saved from its own code runs on the CPU only");
   Module::move_to(device);
   device_ = device;
 }
 
 void Network::inherit(const NamedTensors& state) {
-  for (const auto& [name, value] : this->state()) {
+  // A CRF keeps the edge of the sequence after its tags.
+  std::unordered_set<const nn::Variable*> transitions;
+  for (size_t index = 0; index < recipe_.heads.size(); ++index) {
+    for (const nn::NamedVariable& named : head(index).variables()) transitions.insert(named.variable.get());
+  }
+  for (const auto& [name, variable] : variables()) {
     const Tensor* source = find(state, name);
     if (source == nullptr) fail("there is no tensor {}", io::in_quotes(name));
-    // A CRF keeps the edge of the sequence after its tags.
-    copy_into_larger(*source, value, name.ends_with(".crf.transitions"));
+    copy_into_larger(*source, variable->value, transitions.contains(variable.get()));
   }
 }
 
@@ -183,114 +214,123 @@ std::vector<Ragged> Network::operator()(const Batch& batch, nn::Context& context
   return run(batch, [&](DType /*dtype*/) -> nn::Context& { return context; });
 }
 
+deploy::RowGraph Network::record() const {
+  for (const LayerRecipe& layer : recipe_.layers) {
+    if (layer.stream)
+      fail("cannot export the layer {}: it reads a stream of numbers, not words", io::in_quotes(layer.name));
+  }
+  return deploy::record(inputs_.signature(), [&](const deploy::Arguments& arguments) {
+    nn::Context context;
+    Tensors scores;
+    for (const Ragged& head : (*this)(inputs_.batch_of(arguments), context)) scores.push_back(head.values());
+    return scores;
+  });
+}
+
 int64_t Network::parameter_count(size_t layer) const {
+  if (recorded_ && layer == 0) return element_count(recorded_->parameters());
   const MadeLayer& made = nodes_[layer].made;
   return element_count(made.layer->parameters()) + (made.head ? element_count(made.head->parameters()) : 0) +
          (made.sequence_layer ? element_count(made.sequence_layer->parameters()) : 0);
 }
 
-frozen::Graph Network::freeze(const Recipe& recipe, const Vocabularies& vocabularies) const {
-  using Steps = std::vector<size_t>;
-  frozen::Graph graph;
-  std::vector<Steps> outputs;  // side by side, since a layer that does nothing joins nothing
-  for (const Node& node : nodes_) {
-    const std::string& name = recipe.layers[outputs.size()].name;
-    if (node.stream)
-      fail("cannot export the layer {}: it reads a stream of numbers, not words", io::in_quotes(name));
-    const auto chain = [&](const Steps& layers, frozen::Actions actions) {
-      Steps steps;
-      for (const size_t layer : layers)
-        steps.insert(steps.end(), outputs[layer].begin(), outputs[layer].end());
-      for (frozen::Action& action : actions)
-        steps = {graph.add(std::move(action), steps, name, node.feature, node.input_width)};
-      return steps;
-    };
-    frozen::Actions actions = node.made.freeze();
-    if (node.feature == Feature::vector)
-      actions.emplace(actions.begin(), frozen::Lookup{vocabularies.vectors});
-    if (node.feature == Feature::value_marks) actions.emplace(actions.begin(), frozen::Given());
-    Steps output = chain(node.inputs, std::move(actions));
-    if (!node.sequence_inputs.empty()) {
-      const Steps once = chain(node.sequence_inputs, node.made.freeze_sequence_layer());
-      output = {graph.add(frozen::Add(), {output[0], once[0]}, name)};
-    }
-    outputs.push_back(std::move(output));
-  }
-  for (const size_t head : heads_) graph.heads.push_back(outputs[head][0]);
-  return graph;
-}
-
 std::vector<Ragged> Network::run(const Batch& batch, ContextFor context_for) const {
-  std::vector<std::optional<Ragged>> outputs(nodes_.size());
+  const Tensors replayed = recorded_ ? (*recorded_)(inputs_.arguments_of(batch)) : Tensors();
+  std::vector<Output> outputs(nodes_.size());
   for (size_t index = 0; index < nodes_.size(); ++index) {
-    const Node& node = nodes_[index];
-    outputs[index] = run_node(node, batch, outputs, context_for(node.dtype));
-    for (const size_t input : node.inputs) {
-      if (nodes_[input].last_use == index) outputs[input].reset();
+    const LayerRecipe& layer = recipe_.layers[index];
+    Output& output = outputs[index];
+    if (const std::optional<size_t> place = layer.recorded_output) {
+      const Layout layout = layout_for(layer.per, batch);
+      if (*place >= replayed.size()) fail("the recorded model has no result {}", *place);
+      require_spec("the recorded model", "the scores", replayed[*place], {{layout.rows(), width(index)}});
+      output.rows = Ragged(replayed[*place], layout);
+      continue;
+    }
+    output = run_node(nodes_[index], batch, outputs, context_for(layer.dtype));
+    if (layer.residual) {
+      const Output& residual = outputs[*layer.residual];
+      const Ragged& own = output.rows.value();
+      output = {own.with(own.values() + astype(residual.rows.value().values(), layer.dtype)),
+                output.by_word && residual.by_word};
+      if (nodes_[*layer.residual].last_use == index) outputs[*layer.residual] = {};
+    }
+    for (const size_t input : layer.inputs) {
+      if (nodes_[input].last_use == index) outputs[input] = {};
     }
   }
   std::vector<Ragged> scores;
-  scores.reserve(heads_.size());
-  for (const size_t head : heads_) scores.push_back(outputs[head].value());
+  scores.reserve(recipe_.heads.size());
+  for (const HeadRecipe& head : recipe_.heads) scores.push_back(outputs[head.layer].rows.value());
   return scores;
 }
 
-Ragged Network::run_node(const Node& node, const Batch& batch, Outputs outputs, nn::Context& context) const {
+Network::Output Network::run_node(const Node& node, const Batch& batch, Outputs outputs,
+                                  nn::Context& context) const {
+  const LayerRecipe& recipe = *node.recipe;
+  const uint64_t draws = context.keys_made();
+  if (recipe.stream) return {read_stream(node, batch, context)};
+  if (recipe.type->feature != Feature::none) {
+    Ragged y = read_feature(node, batch, context);
+    return {std::move(y), recipe.type->feature == Feature::word && context.keys_made() == draws};
+  }
+
   const nn::Layer& layer = *node.made.layer;
-  if (node.stream) {
-    const sparse::Matrix& given = batch.streams.at(*node.stream);
-    const sparse::Matrix x = given.with_values(to_device(given.values(), device_));
-    const auto* table = dynamic_cast<const nn::Embedding*>(&layer);
-    return {table != nullptr ? (*table)(x, context) : astype(x.values(), node.dtype),
-            node.per == Per::token ? batch.layout : Layout::uniform(batch.layout.sequences(), 1)};
-  }
-  if (node.feature != Feature::none) {
-    const Ragged& x = batch[node.feature].value();
-    const Ragged y =
-        layer(is_ids(node.feature) ? x : x.with(to_device(astype(x.values(), node.dtype), device_)), context);
-    if (node.feature != Feature::characters) return y;
-    return {take_rows(y.values(), batch.spellings), batch.layout};
-  }
-  const Ragged x = join(node.inputs, node.dtype, batch.layout, outputs);
-  if (node.made.passes) {
-    const std::vector<LstmPass> passes = node.made.passes(x, context);
-    return node.by_word ? lstm_over_words(x, batch[Feature::word].value().values(), passes) : lstm(x, passes);
-  }
+  const Ragged x = join(node.inputs, recipe.dtype, batch.layout, outputs);
+  const bool by_word =
+      std::ranges::all_of(recipe.inputs, [&](size_t input) { return outputs[input].by_word; });
+  if (const auto* lstm = dynamic_cast<const nn::LstmLayer*>(&layer);
+      lstm != nullptr && by_word && Recorder::serving() == nullptr)
+    return {lstm_over_words(x, batch[Feature::word].value().values(), lstm->passes(x, context))};
   Ragged y = layer(x, context);
-  if (node.sequence_inputs.empty()) return y;
-  const Ragged once =
-      (*node.made.sequence_layer)(join(node.sequence_inputs, node.dtype, batch.layout, outputs), context);
-  return y.with(y.values() + repeat_rows(once.values(), batch.layout).values());
+  if (!node.sequence_inputs.empty()) {
+    const Ragged once =
+        (*node.made.sequence_layer)(join(node.sequence_inputs, recipe.dtype, batch.layout, outputs), context);
+    y = y.with(y.values() + repeat_rows(once.values(), batch.layout).values());
+  }
+  return {std::move(y), by_word && recipe.type->role == LayerRole::maps && context.keys_made() == draws};
+}
+
+Ragged Network::read_stream(const Node& node, const Batch& batch, nn::Context& context) const {
+  const sparse::Matrix& given = batch.streams.at(node.recipe->stream.value());
+  const sparse::Matrix x = given.with_values(to_device(given.values(), device_));
+  const auto* table = dynamic_cast<const nn::Embedding*>(node.made.layer.get());
+  return {table != nullptr ? (*table)(x, context) : astype(x.values(), node.recipe->dtype),
+          layout_for(node.recipe->per, batch)};
+}
+
+Ragged Network::read_feature(const Node& node, const Batch& batch, nn::Context& context) const {
+  const Feature feature = node.recipe->type->feature;
+  Ragged x = batch[feature].value();
+  if (feature == Feature::vector) x = x.with(take_rows(vocabularies_.vectors, x.values()));
+  if (is_floating(x.values().dtype())) x = x.with(to_device(astype(x.values(), node.recipe->dtype), device_));
+  Ragged y = (*node.made.layer)(x, context);
+  if (feature != Feature::characters) return y;
+  return {batch.spellings ? take_rows(y.values(), batch.spellings) : y.values(), batch.layout};
 }
 
 Ragged Network::join(std::span<const size_t> inputs, DType dtype, const Layout& tokens,
                      Outputs outputs) const {
   const bool along_tokens =
-      std::ranges::any_of(inputs, [&](size_t i) { return nodes_[i].per == Per::token; });
+      std::ranges::any_of(inputs, [&](size_t i) { return recipe_.layers[i].per == Per::token; });
   Tensors parts;
   for (const size_t input : inputs) {
-    const Tensor rows = astype(outputs[input].value().values(), dtype);
-    const bool repeats = along_tokens && nodes_[input].per == Per::sequence;
+    const Tensor rows = astype(outputs[input].rows.value().values(), dtype);
+    const bool repeats = along_tokens && recipe_.layers[input].per == Per::sequence;
     parts.push_back(repeats ? repeat_rows(rows, tokens).values() : rows);
   }
   return {parts.size() == 1 ? parts[0] : concatenate(parts, 1),
-          along_tokens ? tokens : outputs[inputs[0]].value().layout()};
+          along_tokens ? tokens : outputs[inputs[0]].rows.value().layout()};
 }
 
 void Network::run_example(ContextFor context_for) const {
   // Without tokens no weight is packed, which would take most of the time to load a model.
-  const Tensor ids = zeros({0}, DType::int64);
-  Batch batch{.layout = {}, .spellings = ids};
-  for (const StreamRecipe& stream : streams_)
+  Batch batch = inputs_.empty_batch();
+  for (const StreamRecipe& stream : recipe_.streams)
     batch.streams.push_back(data::Stream{stream.size, stream.dense}.matrix());
-  for (const Node& node : nodes_) {
-    if (node.feature == Feature::none) continue;
-    batch[node.feature] = Ragged(is_ids(node.feature) ? ids : zeros({0, node.input_width}), batch.layout);
-  }
   const std::vector<Ragged> scores = run(batch, context_for);
-  for (size_t index = 0; index < heads_.size(); ++index) {
-    head(index).decode(scores[index], context_for(nodes_[heads_[index]].dtype));
-  }
+  for (size_t index = 0; index < scores.size(); ++index)
+    head(index).decode(scores[index], context_for(recipe_.layers[recipe_.heads[index].layer].dtype));
 }
 
 }  // namespace plait

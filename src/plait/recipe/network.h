@@ -1,40 +1,29 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "plait/core/function_ref.h"
+#include "plait/deploy/stored_graph.h"
 #include "plait/nn/context.h"
-#include "plait/ops/sparse.h"
 #include "plait/recipe/heads.h"
+#include "plait/recipe/network_inputs.h"
 #include "plait/recipe/recipe.h"
 
 namespace plait {
-
-// The features of some sequences of words that a network reads.
-struct Batch {
-  Layout layout;
-  // A row for each token, but for the characters: those have a sequence for each distinct word.
-  std::array<std::optional<Ragged>, kFeatureCount> features;
-  Tensor spellings;                     // for each token, the place of its word among those
-  std::vector<sparse::Matrix> streams;  // the recipe's, with a row for each token or each sequence
-
-  std::optional<Ragged>& operator[](Feature feature) { return features[static_cast<size_t>(feature)]; }
-  const std::optional<Ragged>& operator[](Feature feature) const {
-    return features[static_cast<size_t>(feature)];
-  }
-};
 
 // The layers of a recipe, wired together. Variables are named after their layer, as in
 // "encoder.forward.bias".
 class Network final : public nn::Module {
  public:
-  // No weights are allocated yet.
-  Network(const Recipe& recipe, const Vocabularies& vocabularies);
+  // No weights are allocated yet. The first two must outlive this. `recorded` gives the results of the layers
+  // of that type. Throws, and names the layer, if one could not be served.
+  Network(const Recipe& recipe, const Vocabularies& vocabularies,
+          std::shared_ptr<deploy::StoredGraph> recorded = nullptr);
 
   // Gives the variables their values: random ones, or those that `state()` once returned.
   void initialize(const Tensor& key);
@@ -42,47 +31,56 @@ class Network final : public nn::Module {
   // Takes over the weights of the same layers for smaller vocabularies. Those of new entries stay as they
   // are.
   void inherit(const NamedTensors& state);
+
   // Ids stay on the CPU, and other features follow the weights.
   void move_to(Device device) override;
   Device device() const { return device_; }
 
   // The scores of each head, in the recipe's order of heads.
   std::vector<Ragged> operator()(const Batch& batch, nn::Context& context) const;
-  const Head& head(size_t index) const { return *nodes_[heads_[index]].made.head; }
-  // With its present weights. It takes what it was made from, and throws if a layer reads a stream.
-  frozen::Graph freeze(const Recipe& recipe, const Vocabularies& vocabularies) const;
+  // The same as a graph, with the present weights. Throws if a layer reads a stream.
+  deploy::RowGraph record() const;
 
-  int64_t width(size_t layer) const { return nodes_[layer].made.width; }
+  const NetworkInputs& inputs() const { return inputs_; }
+  const deploy::StoredGraph* recorded() const { return recorded_.get(); }
+  const Head& head(size_t index) const { return *nodes_[recipe_.heads[index].layer].made.head; }
+  int64_t width(size_t layer) const { return nodes_[layer].width; }
   int64_t parameter_count(size_t layer) const;
 
  private:
   struct Node {
+    const LayerRecipe* recipe;
     MadeLayer made;
-    Feature feature = Feature::none;
-    std::optional<size_t> stream;
     std::vector<size_t> inputs;
     std::vector<size_t> sequence_inputs;  // those of `made.sequence_layer`
-    Per per = Per::token;
-    DType dtype = DType::float32;
     int64_t input_width = 0;
-    bool by_word = false;  // its input depends on the word alone
-    size_t last_use = 0;   // the layer after which its output can go
+    int64_t width = 0;
+    size_t last_use = 0;  // the layer after which its output can go
   };
-  using Outputs = std::span<const std::optional<Ragged>>;
+  struct Output {
+    std::optional<Ragged> rows;
+    bool by_word = false;  // equal words have equal rows, whatever the weights are
+  };
+  using Outputs = std::span<const Output>;
   using ContextFor = FunctionRef<nn::Context&(DType)>;
 
-  LayerSizes sizes_of(const Recipe& recipe, const Vocabularies& vocabularies, size_t index) const;
-  bool output_is_by_word(const Recipe& recipe, size_t index) const;
+  LayerSizes sizes_of(size_t index) const;
   MadeLayer make(const LayerRecipe& layer, const LayerSizes& sizes);
+  int64_t measure(const Node& node, const LayerSizes& sizes, nn::Context::Sizes& weights) const;
+
   std::vector<Ragged> run(const Batch& batch, ContextFor context_for) const;
-  Ragged run_node(const Node& node, const Batch& batch, Outputs outputs, nn::Context& context) const;
+  Output run_node(const Node& node, const Batch& batch, Outputs outputs, nn::Context& context) const;
+  Ragged read_stream(const Node& node, const Batch& batch, nn::Context& context) const;
+  Ragged read_feature(const Node& node, const Batch& batch, nn::Context& context) const;
   Ragged join(std::span<const size_t> inputs, DType dtype, const Layout& tokens, Outputs outputs) const;
   void run_example(ContextFor context_for) const;
 
+  const Recipe& recipe_;
+  const Vocabularies& vocabularies_;
+  NetworkInputs inputs_;
+  std::shared_ptr<deploy::StoredGraph> recorded_;
   std::vector<Node> nodes_;
-  std::vector<size_t> heads_;
   Device device_ = Device::cpu;
-  std::vector<StreamRecipe> streams_;
 };
 
 }  // namespace plait

@@ -52,16 +52,19 @@ class LayerParser {
     layer.name = parse_name(settings, *layer.type);
     if (layer.type->takes_stream()) {
       parse_stream(settings, layer);
+    } else if (layer.type->role == LayerRole::replays) {
+      parse_recorded(settings, layer);
     } else {
       parse_inputs(settings, layer);
     }
+    if (settings.has("residual")) parse_residual(settings, layer);
     if (layer.type->is_head()) parse_head(settings, layer);
     names_.push_back(layer.name);
     recipe_.layers.push_back(std::move(layer));
   }
 
  private:
-  static Names common_keys() { return {"name", "input", "type", "same_as", "dtype"}; }
+  static Names common_keys() { return {"name", "input", "type", "same_as", "residual", "dtype"}; }
 
   void parse_type(Settings& settings, io::Value& document, LayerRecipe& layer) const {
     Names type_names;
@@ -92,11 +95,12 @@ class LayerParser {
     for (const std::string& key : settings.keys()) {
       if (key == "backwards" && std::ranges::count(layer.type->keys, key) > 0) {
         layer.backwards = settings.flag(key, false);
-      } else if (key != "name" && key != "input" && key != "same_as") {
-        settings.reject(key,
-                        formatted("a layer with 'same_as' takes only 'name' and 'input', and for an lstm "
-                                  "'backwards', not {}",
-                                  in_quotes(key)));
+      } else if (key != "name" && key != "input" && key != "same_as" && key != "residual") {
+        settings.reject(
+            key,
+            formatted("a layer with 'same_as' takes only 'name', 'input' and 'residual', and for an lstm "
+                      "'backwards', not {}",
+                      in_quotes(key)));
       }
     }
     if (layer.type->is_head()) {
@@ -143,6 +147,7 @@ class LayerParser {
       if (inputs != Names{kWords}) {
         settings.reject("input", formatted("the input of {} must be 'words'", in_quotes(layer.name)));
       }
+      layer.reads = {layer.type->feature};
       return;
     }
     if (inputs.empty() || std::ssize(inputs) > kMaxLayers) {
@@ -164,6 +169,30 @@ class LayerParser {
                                 in_quotes(layer.name)));
     }
     if (role == LayerRole::pools) layer.per = Per::sequence;
+  }
+
+  void parse_recorded(Settings& settings, LayerRecipe& layer) const {
+    if (layer.same_as || (!names_.empty() && !recipe_.is_recorded()))
+      settings.reject("type", "a layer of the type 'recorded' stands first, and cannot be shared");
+    for (const std::string& name : settings.texts("reads")) {
+      const auto* const feature = std::ranges::find(kFeatureNames, name);
+      if (feature == kFeatureNames.end())
+        settings.reject("reads",
+                        io::unknown_name("feature", name, {kFeatureNames.begin(), kFeatureNames.end()}));
+      layer.reads.push_back(static_cast<Feature>(feature - kFeatureNames.begin()));
+    }
+    layer.recorded_output = settings.integer("output", {0, kMaxLayers});
+    layer.per = static_cast<Per>(settings.choice("per", {"token", "sequence"}));
+  }
+
+  void parse_residual(Settings& settings, LayerRecipe& layer) const {
+    layer.residual = find_layer(settings, "residual", settings.text("residual"));
+    if (layer.type->is_head()) settings.reject("residual", "a head takes no 'residual'");
+    if (recipe_.layers[*layer.residual].per != layer.per) {
+      settings.reject("residual",
+                      formatted("the 'residual' of {} must have a row for each {}, as the layer has",
+                                in_quotes(layer.name), layer.per == Per::token ? "token" : "sequence"));
+    }
   }
 
   void parse_head(Settings& settings, const LayerRecipe& layer) {
@@ -205,6 +234,7 @@ void require_all_layers_used(const Recipe& recipe) {
     if (!used[index])
       fail<FileError>("{}: no head depends on the layer {}", layer.where, in_quotes(layer.name));
     for (const size_t input : layer.inputs) used[input] = true;
+    if (layer.residual) used[*layer.residual] = true;
   }
 }
 
@@ -268,13 +298,12 @@ void parse_data(Settings data, Recipe& recipe) {
 }  // namespace
 
 bool Recipe::reads(Feature feature) const {
-  return std::ranges::any_of(layers,
-                             [&](const LayerRecipe& layer) { return layer.type->feature == feature; });
+  return std::ranges::any_of(
+      layers, [&](const LayerRecipe& layer) { return std::ranges::count(layer.reads, feature) > 0; });
 }
 
 bool Recipe::reads_words() const {
-  return std::ranges::any_of(layers,
-                             [](const LayerRecipe& layer) { return layer.type->role == LayerRole::embeds; });
+  return std::ranges::any_of(layers, [](const LayerRecipe& layer) { return !layer.reads.empty(); });
 }
 
 std::optional<size_t> Recipe::head_with_ngrams() const {

@@ -6,15 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "plait/data/per.h"
 #include "plait/io/value.h"
 #include "plait/recipe/layer_types.h"
 #include "plait/recipe/training_recipe.h"
+#include "plait/recipe/vocabularies.h"
 #include "plait/text/lexicon.h"
 
 namespace plait {
-
-// What one row of a layer's output, or one label of a field, stands for.
-enum class Per : uint8_t { token, sequence };
 
 // Where the data holds a field. What is not given is empty, or 0.
 struct FieldRecipe {
@@ -41,8 +40,11 @@ struct LayerRecipe {
   std::string name;
   std::string where;
   const LayerType* type = nullptr;
-  std::vector<size_t> inputs;    // earlier layers; none for a layer that takes the words or a stream
-  std::optional<size_t> stream;  // among the recipe's
+  std::vector<size_t> inputs;      // earlier layers; none for a layer that takes the words or a stream
+  std::optional<size_t> stream;    // among the recipe's
+  std::optional<size_t> residual;  // the earlier layer whose output is added to this one's
+  std::vector<Feature> reads;
+  std::optional<size_t> recorded_output;
   Per per = Per::token;
   DType dtype = DType::float32;
   std::optional<size_t> same_as;  // the earlier layer whose variables this one uses
@@ -72,6 +74,8 @@ struct Recipe {
 
   bool reads(Feature feature) const;
   bool reads_words() const;
+  // Whether the layers are those of a model that was saved from its own code.
+  bool is_recorded() const { return layers[0].recorded_output.has_value(); }
   bool is_chained(const HeadRecipe& head) const { return layers[head.layer].type->role == LayerRole::chains; }
   // Whether the head needs its span tags in legal order, with each span's start marked.
   bool rewrites_tags(const HeadRecipe& head) const { return is_chained(head) || training.augment.swap > 0; }

@@ -50,6 +50,7 @@ void drop_what_follows(const Recipe& recipe, std::vector<bool>& dropped) {
     if (!used[index]) dropped[index] = true;
     if (dropped[index]) continue;
     for (const size_t input : recipe.layers[index].inputs) used[input] = true;
+    if (const std::optional<size_t> residual = recipe.layers[index].residual) used[*residual] = true;
   }
 }
 
@@ -99,6 +100,8 @@ Recipe without_layers(const Recipe& recipe, std::vector<bool> dropped) {
       if (!dropped[input]) inputs.emplace_back(recipe.layers[input].name);
     }
     if (inputs.size() < recipe.layers[index].inputs.size()) layer.set("input", std::move(inputs));
+    if (const std::optional<size_t> residual = recipe.layers[index].residual; residual && dropped[*residual])
+      layer.erase("residual");
   }
   document.set("layers", std::move(kept));
   for (const HeadRecipe& head : recipe.heads) {

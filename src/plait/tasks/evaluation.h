@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "plait/recipe/recipe.h"
+#include "plait/data/per.h"
 #include "plait/train/metrics.h"
 
 namespace plait {
@@ -15,6 +15,7 @@ namespace inference {
 class Engine;
 }
 
+class Head;
 struct Dataset;
 struct Model;
 struct Reading;

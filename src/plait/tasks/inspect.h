@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "plait/io/ctf.h"
-#include "plait/tasks/corpus/source.h"
+#include "plait/tasks/corpus_source.h"
 #include "plait/train/spans.h"
 
 namespace plait {

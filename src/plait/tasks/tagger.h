@@ -10,7 +10,7 @@
 
 #include "plait/corpus/records.h"
 #include "plait/io/model_folder.h"
-#include "plait/tasks/corpus/source.h"
+#include "plait/tasks/corpus_source.h"
 #include "plait/tasks/evaluation.h"
 #include "plait/tasks/prediction.h"
 

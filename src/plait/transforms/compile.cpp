@@ -112,6 +112,8 @@ Recordings::Recordings() : cache_(std::make_shared<Cache>()) {}
 
 Recordings::Outcome Recordings::call(FunctionRef<Outcome(const Leaves&)> function, const Leaves& arguments,
                                      std::string facts) const {
+  // A served graph is planned as a whole.
+  if (Recorder::serving() != nullptr) return function(arguments);
   const std::string key = with_shapes(std::move(facts), arguments);
   Tensors inputs = arguments.tensors;
   for (const Layout& layout : arguments.layouts) inputs.push_back(layout.offsets());

@@ -5,6 +5,7 @@
 
 #include "plait/core/storage.h"
 
+#include "plait/core/format.h"
 #include "plait/ops/views.h"
 
 namespace plait {
@@ -17,6 +18,8 @@ class WatchedOffsets final : public Storage::Source {
       : offsets_(std::move(offsets)), read_(std::move(read)) {}
 
   void write_to(std::byte* bytes) const override {
+    if (Recorder::serving() != nullptr)
+      fail("a served model cannot read the lengths of its sequences as numbers");
     *read_ = true;
     std::copy_n(offsets_.bytes(), offsets_.size() * sizeof(int64_t), bytes);
   }
@@ -51,6 +54,11 @@ Tensors Graph::replay(Inputs arguments) const {
   return pick(live, outputs);
 }
 
+const Recorder* Recorder::serving() {
+  const auto* recorder = dynamic_cast<const Recorder*>(innermost());
+  return recorder != nullptr && recorder->check_ ? recorder : nullptr;
+}
+
 Tensor Recorder::add_input(const TensorSpec& spec) {
   const Tensor stand_in = Tensor::placeholder(spec);
   return traced(stand_in, graph_.inputs.emplace_back(add_value(stand_in)));
@@ -66,10 +74,23 @@ Layout Recorder::add_input(const Layout& layout) {
 }
 
 Tensors Recorder::handle(const OperationPtr& operation, Inputs inputs) {
-  Graph::Node node{operation};
-  for (const Tensor& input : inputs) node.inputs.push_back(place_of(input));
+  const Specs specs = checked_specs(*operation, inputs);
   Tensors results;
-  for (const TensorSpec& spec : checked_specs(*operation, inputs)) {
+  if (check_ &&
+      std::ranges::all_of(inputs, [&](const Tensor& x) { return cleaned(x).tracer() == nullptr; })) {
+    const Level::Scope eager(nullptr);
+    if (std::ranges::all_of(inputs, &Tensor::has_values)) return dispatch(operation, inputs);
+    std::ranges::transform(specs, std::back_inserter(results), Tensor::placeholder);
+    return results;
+  }
+  Graph::Node node{operation};
+  Tensors seen;
+  for (const Tensor& input : inputs) {
+    node.inputs.push_back(place_of(input));
+    if (check_) seen.push_back(cleaned(input));
+  }
+  if (check_) check_(*operation, seen, specs);
+  for (const TensorSpec& spec : specs) {
     const Tensor stand_in = Tensor::placeholder(spec);
     results.push_back(traced(stand_in, node.results.emplace_back(add_value(stand_in))));
   }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "plait/core/level.h"
@@ -35,6 +37,13 @@ class Recorder final : public Level {
  public:
   // `rules_needed` says whether the graph may be replayed under grad or vmap.
   explicit Recorder(bool rules_needed) : rules_needed_(rules_needed) {}
+  // For a graph that is to serve batches of any size. What depends on no input is worked out at once, reading
+  // lengths is an error, and `check` may refuse an operation.
+  using Check = std::function<void(const Operation& operation, Inputs inputs, const Specs& results)>;
+  explicit Recorder(Check check) : rules_needed_(false), check_(std::move(check)) {}
+  // The innermost level if it is such a recorder, or else null.
+  static const Recorder* serving();
+  const Check& check() const { return check_; }
 
   Tensor add_input(const TensorSpec& spec);
   // Its lengths can be read, but then the graph holds for no others.
@@ -58,6 +67,7 @@ class Recorder final : public Level {
   size_t place_of(const Tensor& tensor);
 
   bool rules_needed_;
+  Check check_;
   Graph graph_;
   std::unordered_map<const void*, size_t> captured_;
   std::shared_ptr<bool> lengths_read_ = std::make_shared<bool>(false);

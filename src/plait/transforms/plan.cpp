@@ -15,6 +15,13 @@ namespace {
 
 using Node = Graph::Node;
 
+constexpr size_t kForever = std::numeric_limits<size_t>::max();
+
+// Whole groups of 16 rows start each value on a cache line.
+int64_t units_of(size_t region, std::span<const int64_t> counts) {
+  return region == 0 ? 1 : round_up(counts[region - 1], 16);
+}
+
 size_t find_or_add(std::vector<size_t>& places, size_t place) {
   const size_t index = std::ranges::find(places, place) - places.begin();
   if (index == places.size()) places.push_back(place);
@@ -123,14 +130,15 @@ class Scheduler {
 
 }  // namespace
 
-ReplayPlan::ReplayPlan(const Graph& graph)
-    : instructions_(Scheduler(graph).schedule()), offsets_(graph.values.size(), kOwnMemory) {
-  place_values(graph);
+ReplayPlan::ReplayPlan(const Graph& graph, std::span<const int64_t> free_counts)
+    : instructions_(Scheduler(graph).schedule()),
+      homes_(graph.values.size()),
+      region_sizes_(free_counts.size() + 1) {
+  place_values(graph, free_counts);
 }
 
-void ReplayPlan::place_values(const Graph& graph) {
-  // The last instruction that reads each value, or a view of it.
-  constexpr size_t kForever = std::numeric_limits<size_t>::max();
+// Gives the last instruction that reads each value, or a view of it.
+std::vector<size_t> ReplayPlan::release_values(const Graph& graph) {
   std::vector<size_t> last_use(graph.values.size());
   for (const size_t place : graph.outputs) last_use[place] = kForever;
   for (size_t index = instructions_.size(); index-- > 0;) {
@@ -145,32 +153,57 @@ void ReplayPlan::place_values(const Graph& graph) {
       last_use[place] = std::max(last_use[place], inputs_until);
   }
 
+  return last_use;
+}
+
+void ReplayPlan::place_values(const Graph& graph, std::span<const int64_t> free_counts) {
+  const std::vector<size_t> last_use = release_values(graph);
   for (const Tensor& value : graph.values) device_ = std::max(device_, value.device());
-  std::multimap<int64_t, int64_t> vacant;  // from size to offset
+
+  std::vector<std::multimap<int64_t, int64_t>> vacancies(region_sizes_.size());  // from size to offset
   std::vector<int64_t> sizes(graph.values.size());
   for (const Instruction& instruction : instructions_) {
     for (const size_t place : instruction.node.results) {
-      if (instruction.makes_results() || last_use[place] == kForever ||
-          graph.values[place].device() != device_)
-        continue;
-      sizes[place] = round_up(graph.values[place].size() * size_of(graph.values[place].dtype()), 64);
+      const Tensor& value = graph.values[place];
+      Home& home = homes_[place];
+      const auto count =
+          value.rank() > 0 ? std::ranges::find(free_counts, value.shape(0)) : free_counts.end();
+      if (count != free_counts.end()) home.region = count - free_counts.begin() + 1;
+      if (instruction.makes_results() || last_use[place] == kForever || value.device() != device_) continue;
+
+      const int64_t bytes = value.size() * size_of(value.dtype());
+      sizes[place] = home.region == 0 ? round_up(bytes, 64) : round_up(bytes / *count, 4);
+      auto& vacant = vacancies[home.region];
+      int64_t& end = region_sizes_[home.region];
       if (const auto fit = vacant.lower_bound(sizes[place]);
           fit != vacant.end() && fit->first / 2 <= sizes[place]) {
-        std::tie(sizes[place], offsets_[place]) = *fit;
+        std::tie(sizes[place], home.offset) = *fit;
         vacant.erase(fit);
       } else {
-        offsets_[place] = std::exchange(block_bytes_, element_count({block_bytes_ + sizes[place]}));
+        home.offset = std::exchange(end, element_count({end + sizes[place]}));
       }
     }
     for (const size_t place : instruction.released) {
-      if (offsets_[place] != kOwnMemory) vacant.emplace(sizes[place], offsets_[place]);
+      if (const Home& home = homes_[place]; home.offset != kOwnMemory)
+        vacancies[home.region].emplace(sizes[place], home.offset);
     }
   }
 }
 
-Tensors ReplayPlan::run(const Graph& graph, Inputs arguments) const {
+int64_t ReplayPlan::start_of(size_t region, std::span<const int64_t> counts) const {
+  int64_t start = 0;
+  for (size_t before = 0; before < region; ++before)
+    start += region_sizes_[before] * units_of(before, counts);
+  return start;
+}
+
+int64_t ReplayPlan::block_bytes(std::span<const int64_t> counts) const {
+  return start_of(region_sizes_.size(), counts);
+}
+
+Tensors ReplayPlan::run(const Graph& graph, Inputs arguments, std::span<const int64_t> counts) const {
   Tensors live = graph.start(arguments);
-  const auto block = std::make_shared<Storage>(block_bytes_, device_);
+  const auto block = std::make_shared<Storage>(block_bytes(counts), device_);
   Tensors inputs;
   Tensors results;
   for (const Instruction& instruction : instructions_) {
@@ -179,10 +212,16 @@ Tensors ReplayPlan::run(const Graph& graph, Inputs arguments) const {
     for (const size_t place : node.inputs) inputs.push_back(live[place]);
     for (const size_t place : node.results) {
       const Tensor& like = graph.values[place];
-      if (offsets_[place] != kOwnMemory) {
-        results.emplace_back(like.spec(), like.strides(), block, offsets_[place] / size_of(like.dtype()));
+      const auto [region, offset] = homes_[place];
+      TensorSpec spec = like.spec();
+      if (region > 0) spec.shape[0] = counts[region - 1];
+      if (offset != kOwnMemory) {
+        const int64_t start = start_of(region, counts) + offset * units_of(region, counts);
+        results.emplace_back(spec, like.strides(), block, start / size_of(spec.dtype));
+      } else if (instruction.makes_results()) {
+        results.push_back(region == 0 ? like : Tensor::placeholder(spec));
       } else {
-        results.push_back(instruction.makes_results() ? like : Tensor::empty(like.spec()));
+        results.push_back(Tensor::empty(spec));
       }
     }
     if (node.operation != nullptr) {

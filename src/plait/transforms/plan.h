@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "plait/kernels/elementwise.h"
@@ -12,10 +13,13 @@ namespace plait {
 // one block of memory.
 class ReplayPlan {
  public:
-  explicit ReplayPlan(const Graph& graph);
+  // A value whose first extent is one of the distinct `free_counts` has as many rows as a run gives for that.
+  explicit ReplayPlan(const Graph& graph, std::span<const int64_t> free_counts = {});
 
   // `graph` is the one that this was made for. No transform may be active.
-  Tensors run(const Graph& graph, Inputs arguments) const;
+  Tensors run(const Graph& graph, Inputs arguments, std::span<const int64_t> counts = {}) const;
+  // The size of the block for those counts.
+  int64_t block_bytes(std::span<const int64_t> counts) const;
 
   struct Instruction {
     Graph::Node node;  // without an operation if this is a chain
@@ -28,12 +32,20 @@ class ReplayPlan {
 
  private:
   static constexpr int64_t kOwnMemory = -1;
+  // The block has a region for the values of a fixed size, and then one for each free count. There sizes and
+  // offsets are bytes for each row.
+  struct Home {
+    size_t region = 0;
+    int64_t offset = kOwnMemory;
+  };
 
-  void place_values(const Graph& graph);
+  std::vector<size_t> release_values(const Graph& graph);
+  void place_values(const Graph& graph, std::span<const int64_t> free_counts);
+  int64_t start_of(size_t region, std::span<const int64_t> counts) const;
 
   std::vector<Instruction> instructions_;
-  std::vector<int64_t> offsets_;  // of each value in the block, in bytes
-  int64_t block_bytes_ = 0;
+  std::vector<Home> homes_;
+  std::vector<int64_t> region_sizes_;
   Device device_ = Device::cpu;  // of the block
 };
 

@@ -1,19 +1,18 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <vector>
 
-#include "plait/kernels/row_cache.h"
-#include "plait/tasks/inference/program.h"
+#include "plait/deploy/engine.h"
+#include "plait/tasks/model/features.h"
 
 namespace plait::inference {
 
 // Whether the scores of the markers around a sentence are wanted. If not, they are any finite numbers.
 enum class MarkerScores : bool { unread, wanted };
 
-// A model rewritten for inference on the CPU. Any number of threads may use one, and no score depends on what
-// else is in its batch.
+// Feeds a model's words to its recorded graph. Any number of threads may use one, and no score depends on
+// what else is in its batch.
 class Engine {
  public:
   // Null for a model that needs its own layers: one on a GPU, in float64, or with streams of numbers.
@@ -25,21 +24,15 @@ class Engine {
   // The scores of each head, for sequences of forms that have the model's markers around them.
   std::vector<Ragged> scores(const Forms& forms, const data::Sequences& words, MarkerScores markers) const;
 
-  // The same into a C-order matrix for each head, with no memory but the pool's. `value_marks` is that of
-  // `Forms`, if the model reads it.
-  void run(const Forms& forms, const data::Sequences& words, const Tensor& value_marks, MarkerScores markers,
-           std::span<const Tensor> scores) const;
-
  private:
+  deploy::Engine make_engine() const;
   int64_t key_of(const Forms& forms, int32_t form) const;
-  // Fills `rows` for each form. Some may lie in the memory that is returned.
-  Buffer<float> find_word_rows(const Forms& forms, std::span<const int32_t> wanted, const float** rows) const;
-  Buffer<float> make_room(Call& call) const;
+  template <class Use>
+  auto with_words(const Forms& forms, std::span<const int32_t> words, const Use& use) const;
 
   const Model& model_;
-  Program program_;
-  kernels::RowCache cache_;
   bool reads_spelling_;
+  deploy::Engine engine_;
 };
 
 }  // namespace plait::inference

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "plait/io/text.h"
-#include "plait/ops/rows.h"
 
 namespace plait {
 namespace {
@@ -91,33 +90,36 @@ int32_t Forms::add_new(std::string_view spelling, int32_t word) {
   return size() - 1;
 }
 
-std::span<const int32_t> Forms::ids(int32_t form, Feature feature) const {
-  if (feature == Feature::characters) return characters_[form];
-  const Form& known = forms_[form];
-  return {feature == Feature::word    ? &known.word
-          : feature == Feature::shape ? &known.shape
-                                      : &known.vector,
-          1};
-}
-
 Batch Forms::batch(const data::Sequences& forms) const {
   const Recipe& recipe = model_->recipe;
-  Batch batch{.layout = Layout::from_offsets(asarray(forms.offsets))};
-  const auto set = [&](Feature feature, const Tensor& rows) { batch[feature] = Ragged(rows, batch.layout); };
-  set(Feature::word, ids_of(forms, &Form::word));
-  if (recipe.reads(Feature::shape)) set(Feature::shape, ids_of(forms, &Form::shape));
-  if (recipe.reads(Feature::characters)) spell(forms, batch);
-  if (recipe.reads(Feature::vector)) {
-    set(Feature::vector, take_rows(model_->vocabularies.vectors, ids_of(forms, &Form::vector)));
-  }
-  if (recipe.reads(Feature::value_marks)) set(Feature::value_marks, value_marks(forms));
+  const Layout layout = Layout::from_offsets(asarray(forms.offsets));
+  Batch batch = recipe.is_recorded() ? words(forms.ids, layout) : ids_of(forms.ids, layout);
+  if (recipe.reads(Feature::characters) && !recipe.is_recorded()) spell(forms, batch);
+  if (recipe.reads(Feature::value_marks)) batch[Feature::value_marks] = Ragged(value_marks(forms), layout);
   return batch;
 }
 
-Tensor Forms::ids_of(const data::Sequences& forms, int32_t Form::* id) const {
-  Tensor ids = Tensor::empty({{forms.tokens()}, DType::int64});
-  std::ranges::transform(forms.ids, ids.mutable_data<int64_t>(),
-                         [&](int32_t form) { return forms_[form].*id; });
+Batch Forms::words(std::span<const int32_t> forms, Layout layout) const {
+  Batch batch = ids_of(forms, std::move(layout));
+  if (model_->recipe.reads(Feature::characters))
+    batch[Feature::characters] = characters_.gather(std::vector<int64_t>(forms.begin(), forms.end()));
+  return batch;
+}
+
+Batch Forms::ids_of(std::span<const int32_t> forms, Layout layout) const {
+  Batch batch{.layout = std::move(layout)};
+  const auto set = [&](Feature feature, int32_t Form::* id) {
+    batch[feature] = Ragged(ids_of(forms, id), batch.layout);
+  };
+  set(Feature::word, &Form::word);
+  if (model_->recipe.reads(Feature::shape)) set(Feature::shape, &Form::shape);
+  if (model_->recipe.reads(Feature::vector)) set(Feature::vector, &Form::vector);
+  return batch;
+}
+
+Tensor Forms::ids_of(std::span<const int32_t> forms, int32_t Form::* id) const {
+  Tensor ids = Tensor::empty({{std::ssize(forms)}, DType::int64});
+  std::ranges::transform(forms, ids.mutable_data<int64_t>(), [&](int32_t form) { return forms_[form].*id; });
   return ids;
 }
 

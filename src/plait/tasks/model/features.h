@@ -30,11 +30,11 @@ class Forms {
   const std::string& spelling(int32_t form) const { return forms_[form].spelling; }
   // Its id in the model's vocabulary of words.
   int32_t word(int32_t form) const { return forms_[form].word; }
-  // One id, or one for each character. Not for the value marks, which depend on the words around.
-  std::span<const int32_t> ids(int32_t form, Feature feature) const;
 
   // Each distinct word is spelled once.
   Batch batch(const data::Sequences& forms) const;
+  // What depends on the word alone, with the characters of each token.
+  Batch words(std::span<const int32_t> forms, Layout layout) const;
   // A row for each token.
   Tensor value_marks(const data::Sequences& forms) const;
 
@@ -48,7 +48,8 @@ class Forms {
   };
 
   int32_t add_new(std::string_view spelling, int32_t word);
-  Tensor ids_of(const data::Sequences& forms, int32_t Form::* id) const;
+  Tensor ids_of(std::span<const int32_t> forms, int32_t Form::* id) const;
+  Batch ids_of(std::span<const int32_t> forms, Layout layout) const;
   void spell(const data::Sequences& forms, Batch& batch) const;
 
   const Model* model_;

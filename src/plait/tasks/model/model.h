@@ -37,10 +37,6 @@ struct Model {
   std::string run;                   // names the run that gave just these weights, if one did
 };
 
-inline frozen::Graph freeze(const Model& model) {
-  return model.network.freeze(model.recipe, model.vocabularies);
-}
-
 // A copy on the CPU, with its weights rounded to int8.
 std::shared_ptr<Model> quantized(const Model& model);
 

@@ -2,17 +2,19 @@
 
 #include <limits>
 
+#include "plait/deploy/onnx_writer.h"
 #include "plait/io/json.h"
 #include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/views.h"
-#include "plait/tasks/onnx/steps.h"
 
 namespace plait::onnx {
 namespace {
 
+using deploy::PaddedSpace;
 using io::OnnxGraph;
 using io::Value;
+using Name = OnnxGraph::Name;
 using Integers = std::vector<int64_t>;
 
 constexpr float kForbidden = -std::numeric_limits<float>::infinity();
@@ -75,11 +77,12 @@ Name viterbi(OnnxGraph& graph, const Name& scores, const Name& tagged, const Ten
 }
 
 // False for padding and for the markers.
-Name tagged_tokens(OnnxGraph& graph, const PaddedAxis& tokens, const text::Lexicon& lexicon) {
+Name tagged_tokens(OnnxGraph& graph, const PaddedSpace& tokens, const text::Lexicon& lexicon) {
   const auto count = [&](int32_t marker) { return graph.scalar<int64_t>(marker == data::kNoId ? 0 : 1); };
-  return graph("And",
-               {graph("GreaterOrEqual", {tokens.positions, count(lexicon.begin())}),
-                graph("Less", {tokens.positions, graph("Sub", {tokens.lengths, count(lexicon.end())})})});
+  const Name tagged =
+      graph("And", {graph("GreaterOrEqual", {tokens.positions, count(lexicon.begin())}),
+                    graph("Less", {tokens.positions, graph("Sub", {tokens.lengths, count(lexicon.end())})})});
+  return graph("Unsqueeze", {tagged, graph.integers({2})});
 }
 
 // Padding has the id -1, which reads the last row and gets the value 0.
@@ -105,7 +108,7 @@ Name mixed_with_ngrams(OnnxGraph& graph, const Model& model, const Name& scores)
       "Mul", {graph("Sub", {sum, times(graph.constant(model.ngrams->excess()), model.mix.excess)}), factor});
 }
 
-void write_head(OnnxGraph& graph, const Model& model, size_t head, Name scores, const PaddedAxis& tokens) {
+void write_head(OnnxGraph& graph, const Model& model, size_t head, Name scores, const PaddedSpace& tokens) {
   const std::string& target = model.target(head).name;
   const bool chained = model.recipe.is_chained(model.recipe.heads[head]);
   std::vector<OnnxGraph::Extent> shape = {"batch"};
@@ -154,10 +157,8 @@ Value vocabularies_of(const Model& model) {
 
 std::string to_onnx(const Model& model) {
   OnnxGraph graph;
-  StepWriter steps(graph);
-  const std::vector<Name> scores = steps.write(frozen::with_scales_folded(freeze(model)));
-  for (size_t head = 0; head < scores.size(); ++head)
-    write_head(graph, model, head, scores[head], steps.tokens());
+  const auto [scores, tokens] = deploy::write_onnx(graph, model.network.record());
+  for (size_t head = 0; head < scores.size(); ++head) write_head(graph, model, head, scores[head], tokens);
   return graph.model({{"vocabularies", io::to_json(vocabularies_of(model))}});
 }
 

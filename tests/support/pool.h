@@ -1,13 +1,10 @@
 #pragma once
 
-#include <cstdint>
+#include <cstdlib>
 
 namespace plait::testing {
 
-// The calls of `new` on this thread so far.
-int64_t allocations();
-
 // Under a sanitizer the pool is off, and each block comes from the system.
-bool pool_is_on();
+inline bool pool_is_on() { return std::getenv("PLAIT_NO_POOL") == nullptr; }
 
 }  // namespace plait::testing
