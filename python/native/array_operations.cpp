@@ -5,10 +5,16 @@
 #include "plait/core/format.h"
 #include "plait/core/memory.h"
 #include "plait/core/threads.h"
+#include "plait/ops/einsum.h"
 #include "plait/ops/indexing.h"
+#include "plait/ops/log_space.h"
 #include "plait/ops/matmul.h"
+#include "plait/ops/norms.h"
 #include "plait/ops/sorting.h"
 #include "plait/ops/subscript.h"
+#include "plait/ops/tiling.h"
+#include "plait/ops/triangles.h"
+#include "plait/ops/unique.h"
 #include "plait/ops/views.h"
 #include "python/native/arrays.h"
 #include "python/native/define.h"
@@ -112,6 +118,7 @@ void define_elementwise(const Scope& ops, const Scope& tensor) {
       {"relu", relu, "maximum(x, 0)."},
       {"tanh", tanh, "The hyperbolic tangent."},
       {"sigmoid", sigmoid, "1 / (1 + exp(-x))."},
+      {"log_sigmoid", log_sigmoid, "log(sigmoid(x)), without overflow."},
       {"softplus", softplus, "log(1 + exp(x))."},
       {"gelu", gelu, "x times the normal distribution function of x."},
       {"silu", silu, "x times sigmoid(x)."},
@@ -135,6 +142,7 @@ void define_elementwise(const Scope& ops, const Scope& tensor) {
       {"maximum", maximum, "The larger. NaN wins, and equal operands share the gradient."},
       {"minimum", minimum, "The smaller. NaN wins, and equal operands share the gradient."},
       {"xlogy", xlogy, "a * log(b), and 0 wherever a is."},
+      {"logaddexp", logaddexp, "log(exp(a) + exp(b)), without overflow."},
       {"equal", equal, "a == b."},
       {"not_equal", not_equal, "a != b."},
       {"less", less, "a < b."},
@@ -149,6 +157,9 @@ void define_elementwise(const Scope& ops, const Scope& tensor) {
   ops.def("logical_or(a, b)", "True where either is not 0.", logical_or);
   ops.def("where(condition, x, y)", "x where the condition holds, and else y.", where);
   ops.def("matmul(a, b)", "a @ b, for matrices, stacks of them and vectors.", matmul);
+  ops.def("_einsum(subscripts, operands)", "", [](const std::string& subscripts, const Tensors& operands) {
+    return einsum(subscripts, operands);
+  });
   ops.def_with_method(tensor, "astype(x, dtype)", "Converts to another type.", astype);
   ops.def_with_method(tensor, "clip(x, min=None, max=None)", "Limits the values from below, above or both.",
                       [](const Tensor& x, const optional<Operand>& low, const optional<Operand>& high) {
@@ -178,10 +189,13 @@ void define_reductions(const Scope& ops, const Scope& tensor) {
   for (const auto& [name, function, doc] : kOthers) ops.def(signature(name), doc, function);
   ops.def_with_method(tensor, "var(x, axis=None, keepdims=False, ddof=0)",
                       "The variance, with `ddof` taken off the divisor.", var);
-  ops.def_with_method(tensor, "std(x, axis=None, keepdims=False, ddof=0)", "The square root of `var`.",
-                      [](const Tensor& x, const ReducedAxes& axes, bool keepdims, int64_t ddof) {
-                        return sqrt(var(x, axes, keepdims, ddof));
-                      });
+  ops.def_with_method(tensor, "std(x, axis=None, keepdims=False, ddof=0)",
+                      "The square root of `var`. Where it is 0, so is its gradient.", standard_deviation);
+  ops.def("norm(x, axis=None, keepdims=False, ord=2.0)",
+          "The vector norm over the axes, of an order from 1 to inf. Where it is 0, so is its gradient.",
+          norm);
+  ops.def("normalize(x, axis=-1, ord=2.0, epsilon=1e-12)", "`x` over the larger of its norm and `epsilon`.",
+          normalize);
   ops.def_with_method(tensor, "cumsum(x, axis=None, reverse=False)",
                       "Running sums, from the end if `reverse`.",
                       [](const Tensor& x, const optional<int>& axis, bool reverse) {
@@ -258,6 +272,52 @@ void define_views(const Scope& ops, const Scope& tensor) {
   ops.def("stack(tensors, axis=0)", "Joins tensors along a new axis.", stack);
 }
 
+Tensor repeat_along(const Tensor& x, const Tensor& counts, const optional<int>& axis) {
+  if (counts.rank() > 1 || (counts.size() > 0 && !is_integer(counts.dtype())))
+    fail<TypeError>("repeat: expected a count or a list of counts, got {}", to_string(counts.spec()));
+  const Tensor values = axis ? x : ravel(x);
+  return counts.size() == 1 ? repeat(values, counts.item<int64_t>(), axis.value_or(0))
+                            : repeat(values, counts.to_vector<int64_t>(), axis.value_or(0));
+}
+
+PadMode pad_mode(const std::string& name) {
+  constexpr std::array<std::string_view, 5> kNames{"constant", "edge", "reflect", "symmetric", "wrap"};
+  const auto* found = std::ranges::find(kNames, name);
+  if (found == kNames.end())
+    fail("pad: expected the mode 'constant', 'edge', 'reflect', 'symmetric' or 'wrap', got '{}'", name);
+  return static_cast<PadMode>(found - kNames.begin());
+}
+
+Tensor pad_by(const Tensor& x, const Tensor& widths, const std::string& mode, const Scalar& value) {
+  if (!is_integer(widths.dtype()))
+    fail<TypeError>("pad: expected integers for pad_width, got {}", to_string(widths.dtype()));
+  const Shape pairs{x.rank(), 2};
+  if (broadcast_shapes("pad", widths.shape(), pairs) != pairs)
+    fail("pad: expected pad_width to broadcast to {}, got {}", to_string(pairs), to_string(widths.shape()));
+  // As a plain view, which no transform follows.
+  const std::vector<int64_t> flat =
+      widths.view(pairs, broadcast_strides(widths.shape(), widths.strides(), pairs)).to_vector<int64_t>();
+  std::vector<Margins> margins;
+  for (size_t i = 0; i < flat.size(); i += 2) margins.push_back({flat[i], flat[i + 1]});
+  return pad(x, margins, pad_mode(mode), value);
+}
+
+void define_tiling(const Scope& ops, const Scope& tensor) {
+  ops.def("tile(x, reps)", "Whole copies side by side, so many along each axis.", tile);
+  ops.def_with_method(tensor, "repeat(x, repeats, axis=None)",
+                      "Each position along an axis so many times in a row: one count for all, or a list.",
+                      repeat_along);
+  ops.def(
+      "pad(x, pad_width, mode='constant', constant_values=0)",
+      "Adds margins: one width, (before, after), or such a pair for each axis. The other modes are 'edge', "
+      "'reflect', 'symmetric' and 'wrap'.",
+      pad_by);
+  ops.def("triu(x, k=0)",
+          "Zeroes each matrix below its diagonal `k`, which counts upwards from the main one.", triu);
+  ops.def("tril(x, k=0)",
+          "Zeroes each matrix above its diagonal `k`, which counts upwards from the main one.", tril);
+}
+
 void define_indexing(const Scope& ops, const Scope& tensor) {
   ops.def_with_method(tensor, "take(x, indices, axis=None)", "Replaces an axis by the shape of `indices`.",
                       [](const Tensor& x, const Tensor& indices, const optional<int>& axis) {
@@ -272,6 +332,10 @@ void define_indexing(const Scope& ops, const Scope& tensor) {
   ops.def("one_hot(indices, classes, dtype='float32')", "Adds a last axis, with a 1 at each index.", one_hot);
   ops.def("flatnonzero(x)", "The positions of the elements that are not 0. Not under `compile` or `vmap`.",
           flatnonzero);
+  ops.def("_unique(x)", "", [](const Tensor& x) {
+    const Unique found = unique(x);
+    return std::tuple(found.values, found.indices, found.inverse, found.counts);
+  });
   ops.def("sort(x, axis=-1, descending=False)", "Sorts stably, with NaN as the largest value.", sort);
   ops.def_with_method(tensor, "argsort(x, axis=-1, descending=False)", "The positions that `sort` reads.",
                       argsort);
@@ -296,6 +360,7 @@ void define_array_operations(const Scope& ops, const Scope& tensor) {
   define_elementwise(ops, tensor);
   define_reductions(ops, tensor);
   define_views(ops, tensor);
+  define_tiling(ops, tensor);
   define_indexing(ops, tensor);
   define_resources(ops);
 }

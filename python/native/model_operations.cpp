@@ -2,7 +2,9 @@
 
 #include "plait/core/format.h"
 #include "plait/ops/attention.h"
+#include "plait/ops/categorical.h"
 #include "plait/ops/crf.h"
+#include "plait/ops/elementwise_losses.h"
 #include "plait/ops/losses.h"
 #include "plait/ops/lstm.h"
 #include "plait/ops/normalization.h"
@@ -81,8 +83,9 @@ namespace {
 
 template <bool kLogits>
 Tensor loss(const Tensor& x, const Targets& targets, const optional<Tensor>& weights,
-            const optional<Tensor>& mask, int axis, Reduction reduction) {
-  const CrossEntropyOptions options{weights.value_or(Tensor()), mask.value_or(Tensor()), axis, reduction};
+            const optional<Tensor>& mask, int axis, Reduction reduction, double label_smoothing) {
+  const CrossEntropyOptions options{weights.value_or(Tensor()), mask.value_or(Tensor()), axis, reduction,
+                                    label_smoothing};
   return std::visit(
       [&](const auto& given) {
         return kLogits ? softmax_cross_entropy(x, given, options) : cross_entropy(x, given, options);
@@ -93,14 +96,46 @@ Tensor loss(const Tensor& x, const Targets& targets, const optional<Tensor>& wei
 void define_losses(const Scope& ops) {
   ops.def("softmax(x, axis=-1)", "exp(x), scaled to add up to 1 along an axis.", softmax);
   ops.def("log_softmax(x, axis=-1)", "The logarithm of `softmax`, without overflow.", log_softmax);
-  ops.def("cross_entropy(probabilities, targets, weights=None, mask=None, axis=-1, reduction='mean')",
-          "-sum(weights * targets * log(probabilities)) along the class axis.\n\n"
-          "`targets` holds a class for each position, a row like the probabilities, or is SparseTargets. "
-          "`mask` is\n"
-          "true where a position counts, and the mean is over those positions.",
-          loss<false>);
-  ops.def("softmax_cross_entropy(logits, targets, weights=None, mask=None, axis=-1, reduction='mean')",
-          "`cross_entropy` of softmax(logits), fused and stable.", loss<true>);
+  ops.def(
+      "cross_entropy(probabilities, targets, weights=None, mask=None, axis=-1, reduction='mean', "
+      "label_smoothing=0.0)",
+      "-sum(weights * targets * log(probabilities)) along the class axis.\n\n"
+      "`targets` holds a class for each position, a row like the probabilities, or is SparseTargets. "
+      "`mask` is\n"
+      "true where a position counts, and the mean is over those positions. `label_smoothing` is the share\n"
+      "of each target that is spread evenly over the classes.",
+      loss<false>);
+  ops.def(
+      "softmax_cross_entropy(logits, targets, weights=None, mask=None, axis=-1, reduction='mean', "
+      "label_smoothing=0.0)",
+      "`cross_entropy` of softmax(logits), fused and stable.", loss<true>);
+  ops.def("kl_divergence(logits, targets, weights=None, mask=None, axis=-1, reduction='mean')",
+          "sum(weights * targets * log(targets / softmax(logits))) along the class axis.\n\n"
+          "`targets` are probabilities. The rest is as in `cross_entropy`.",
+          [](const Tensor& logits, const Tensor& targets, const optional<Tensor>& weights,
+             const optional<Tensor>& mask, int axis, Reduction reduction) {
+            return kl_divergence(logits, targets,
+                                 {weights.value_or(Tensor()), mask.value_or(Tensor()), axis, reduction});
+          });
+  ops.def("squared_error(predictions, targets, weights=None, mask=None, reduction='mean')",
+          "weights * (predictions - targets) ** 2, for targets of the same shape.\n\n"
+          "`weights` and `mask` broadcast. The mean is over the elements at which `mask` is true.",
+          [](const Tensor& predictions, const Tensor& targets, const optional<Tensor>& weights,
+             const optional<Tensor>& mask, Reduction reduction) {
+            return squared_error(predictions, targets,
+                                 {weights.value_or(Tensor()), mask.value_or(Tensor()), reduction});
+          });
+  ops.def(
+      "binary_cross_entropy_with_logits(logits, targets, weights=None, mask=None, reduction='mean', "
+      "positive_weights=None)",
+      "The cross entropy of sigmoid(logits) for each element, stable, with targets from 0 to 1.\n\n"
+      "`positive_weights` scales the term of the positive class. The rest is as in `squared_error`.",
+      [](const Tensor& logits, const Tensor& targets, const optional<Tensor>& weights,
+         const optional<Tensor>& mask, Reduction reduction, const optional<Tensor>& positive_weights) {
+        return binary_cross_entropy_with_logits(
+            logits, targets, {weights.value_or(Tensor()), mask.value_or(Tensor()), reduction},
+            positive_weights.value_or(Tensor()));
+      });
   ops.def("crf_loss(scores, transitions, tags)",
           "For each sequence, minus the log probability of its tags in a conditional random field.\n\n"
           "For K tags `transitions` is (K + 1, K + 1), from the row's tag to the column's; the tag K is the "
@@ -206,6 +241,9 @@ void define_random(const Scope& scope) {
   scope.def("integers(key, shape, low, high)", "int64 values from `low` up to `high`.", random::integers);
   scope.def("bernoulli(key, shape=(), probability=0.5)", "Bools that are true with a probability.",
             random::bernoulli);
+  scope.def("categorical(key, logits, shape=(), axis=-1)",
+            "int64 classes, drawn by softmax(logits). The result has `shape`, then the logits' other axes.",
+            random::categorical);
   scope.def("permutation(key, count)", "The int64 values below `count`, in random order.",
             random::permutation);
   scope.def("dropout(key, x, rate)",

@@ -16,13 +16,19 @@
 #include "plait/nn/sampled.h"
 #include "plait/ops/views.h"
 #include "python/native/define.h"
+#include "python/native/selection.h"
 #include "python/native/sparse.h"
 
 namespace plait::python {
 
 using std::optional;
 
-using Variable = Shared<nn::Variable>;
+struct Variable {
+  nn::VariablePtr pointer;
+  // Neither a running statistic nor a frozen parameter is learned, but only the latter can be again.
+  bool is_statistic = !pointer->learned && pointer->role == Role::other;
+};
+
 using Layer = Shared<nn::Layer>;
 using Context = Shared<nn::Context>;
 using Recorder = decltype(nn::Observation::record);
@@ -123,9 +129,30 @@ void define_variable(const Scope& scope) {
   });
 
   const Scope variable = scope.add_class<Variable>("Variable", "A tensor that a layer owns.");
-  variable.init("__init__(self, learned)", "", [](bool learned) {
-    return Variable{std::make_shared<nn::Variable>(nn::Variable{{}, learned})};
+  variable.init("__init__(self, learned, role='other')", "", [](bool learned, Role role) {
+    return Variable{std::make_shared<nn::Variable>(nn::Variable{{}, learned, role}), !learned};
   });
+  variable.property("role(self) -> plait._types.Role", "",
+                    [](const Variable& v) { return to_python(v.pointer->role); });
+  variable.property("frozen(self) -> bool", "",
+                    [](const Variable& v) { return to_python(!v.pointer->learned && !v.is_statistic); });
+  variable.def("set_frozen(self, frozen) -> None", "It leaves a running statistic as it is.",
+               [](const Variable& v, bool frozen) -> nb::object {
+                 require_no_transform(frozen ? "freeze" : "unfreeze");
+                 v.pointer->learned = !frozen && !v.is_statistic;
+                 return nb::none();
+               });
+  scope.def("select(caller, variables, names, roles)", "The names of the variables that a selection takes.",
+            [](const std::string& caller, const NamedRoles& variables, const Argument& names,
+               const Argument& roles) {
+              const Selection selection = selection_of(caller, names.value, roles.value);
+              selection.require_names_among(caller, variables);
+              std::vector<std::string> taken;
+              for (const auto& [name, role] : variables) {
+                if (selection.takes(name, role)) taken.push_back(name);
+              }
+              return taken;
+            });
   variable.property("learned(self) -> bool", "",
                     [](const Variable& v) { return to_python(v.pointer->learned); });
   variable.property("identity(self) -> int", "Equal for handles on one variable.", [](const Variable& v) {

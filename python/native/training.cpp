@@ -9,6 +9,7 @@
 #include "plait/ops/views.h"
 #include "plait/optim/optimizer.h"
 #include "python/native/define.h"
+#include "python/native/selection.h"
 
 namespace plait::python {
 namespace {
@@ -32,15 +33,28 @@ PLAIT_CONVERT_CLASS(optim::Schedule, "plait._core.optim.Schedule");
 PLAIT_CONVERT_CLASS(Minibatches, "plait._core.data.Minibatches");
 
 template <>
-struct Convert<optim::StepOptions> {
-  static Hints hints() { return {"tuple[collections.abc.Callable[[int], float], float, float, bool]", ""}; }
-  static optim::StepOptions from(const Argument& argument) {
+struct Convert<optim::Group> {
+  static Hints hints() { return {"plait.optim.Group", ""}; }
+  static optim::Group from(const Argument& argument) {
     const nb::tuple items = items_of_tuple(argument, 4);
+    return {selection_of(argument.function, items[0], items[1]),
+            from_python<std::optional<double>>({items[2], argument.function, "rate_factor"}),
+            from_python<std::optional<double>>({items[3], argument.function, "weight_decay"})};
+  }
+};
+
+template <>
+struct Convert<optim::StepOptions> {
+  static Hints hints() { return {"tuple[object, ...]", ""}; }
+  static optim::StepOptions from(const Argument& argument) {
+    const nb::tuple items = items_of_tuple(argument, 6);
     const Callback schedule({items[0], argument.function, "schedule"});
     return {[schedule](int64_t step) { return schedule.call<double>(step); },
             from_python<double>({items[1], argument.function, "max_norm"}),
             from_python<double>({items[2], argument.function, "average_decay"}),
-            from_python<bool>({items[3], argument.function, "lazy"})};
+            from_python<bool>({items[3], argument.function, "lazy"}),
+            from_python<std::vector<optim::Group>>({items[4], argument.function, "groups"}),
+            from_python<NamedRoles>({items[5], argument.function, "roles"})};
   }
 };
 

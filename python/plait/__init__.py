@@ -13,6 +13,8 @@ from plait._core import Ragged as Ragged
 from plait._core import Tensor as Tensor
 from plait._core import version as _version
 from plait._core.ops import *  # noqa: F403
+from plait._operations import einsum as einsum
+from plait._operations import unique as unique
 from plait._tagger import Tagger as Tagger
 from plait._tagger import crossval as crossval
 from plait._tagger import load as load

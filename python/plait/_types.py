@@ -45,6 +45,7 @@ DTypeLike: TypeAlias = DType | str | type | Any
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 PathLike: TypeAlias = str | os.PathLike[str]
 Reduction: TypeAlias = Literal["none", "sum", "mean"]
+Role: TypeAlias = Literal["table", "weight", "bias", "norm", "other"]
 AxisIndex: TypeAlias = TensorLike | slice | EllipsisType | None
 Index: TypeAlias = AxisIndex | tuple[AxisIndex, ...]
 Rows = TypeVar("Rows", Tensor, Ragged)

@@ -1,13 +1,13 @@
 """Optimizers, which update parameters in place in one fused pass, and schedules for their learning rate."""
 
-from collections.abc import Callable, Mapping
-from typing import TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 from plait._core import Tensor
 from plait._core import optim as native
 from plait._core.optim import cosine_schedule, exponential_schedule, linear_schedule
 from plait._support import require, weak_call
-from plait._types import TensorLike
+from plait._types import Role, TensorLike
 from plait.nn import Module
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Adam",
     "AdamW",
     "FSAdagrad",
+    "Group",
     "Optimizer",
     "cosine_schedule",
     "exponential_schedule",
@@ -25,6 +26,19 @@ Parameters: TypeAlias = Module | Mapping[str, Tensor]
 Schedule: TypeAlias = Callable[[int], float]
 
 
+class Group(NamedTuple):
+    """Settings for the parameters that lie under one of `names` and have one of `roles`.
+
+    `rate_factor` multiplies the learning rate, and `weight_decay` replaces that of AdamW. Each setting of a
+    parameter comes from the last group that selects it and has that setting.
+    """
+
+    names: str | Sequence[str] = ()
+    roles: Role | Sequence[Role] = ()
+    rate_factor: float | None = None
+    weight_decay: float | None = None
+
+
 class Optimizer:
     """What all optimizers share. Each takes a built module, or a dict of tensors, and these options.
 
@@ -32,20 +46,25 @@ class Optimizer:
     mean gradient is scaled down to that norm, taken over all parameters. If `average_decay` is above 0, the
     optimizer keeps a moving average of the parameters, in which a step counts that much less than the next.
     With `lazy`, a step leaves alone the rows of a table that were not looked up, and costs only the others.
+    Each `Group` among `groups` gives some parameters settings of their own.
     """
 
     def _make(
         self,
         kind: Callable[..., native.Optimizer],
         parameters: Parameters,
-        options: tuple[Schedule | None, float, float, bool],
+        options: tuple[Schedule | None, float, float, bool, Sequence[Group]],
         *settings: object,
     ) -> None:
-        schedule, max_norm, average_decay, lazy = options
+        schedule, max_norm, average_decay, lazy, groups = options
+        valid = isinstance(groups, Sequence) and all(isinstance(group, Group) for group in groups)
+        require(kind.__name__, "groups", groups, valid, "a list of optim.Group")
         require(kind.__name__, "schedule", schedule, schedule is None or callable(schedule), "a function")
         self._schedule = (lambda _step: 1.0) if schedule is None else schedule
         named = parameters.parameters() if isinstance(parameters, Module) else parameters
-        self._native = kind(named, (weak_call(self, "_schedule"), max_norm, average_decay, lazy), *settings)
+        roles = list(parameters.roles().items()) if isinstance(parameters, Module) else []
+        step = weak_call(self, "_schedule"), max_norm, average_decay, lazy, groups, roles
+        self._native = kind(named, step, *settings)
         self._names = list(named)
 
     def step(self, gradients: Mapping[str, TensorLike], tokens: int = 1) -> None:
@@ -65,7 +84,7 @@ class Optimizer:
 
     @property
     def learning_rate(self) -> float:
-        """That of the next step."""
+        """That of the next step, before the factors of groups."""
         return self._native.learning_rate()
 
     def averages(self) -> dict[str, Tensor]:
@@ -95,11 +114,12 @@ class SGD(Optimizer):
         max_norm: float = 0.0,
         average_decay: float = 0.0,
         lazy: bool = False,
+        groups: Sequence[Group] = (),
     ) -> None:
         self._make(
             native.SGD,
             parameters,
-            (schedule, max_norm, average_decay, lazy),
+            (schedule, max_norm, average_decay, lazy, groups),
             learning_rate,
             momentum,
             nesterov,
@@ -121,9 +141,10 @@ class Adam(Optimizer):
         max_norm: float = 0.0,
         average_decay: float = 0.0,
         lazy: bool = False,
+        groups: Sequence[Group] = (),
     ) -> None:
         settings = learning_rate, beta1, beta2, epsilon
-        self._make(native.Adam, parameters, (schedule, max_norm, average_decay, lazy), *settings)
+        self._make(native.Adam, parameters, (schedule, max_norm, average_decay, lazy, groups), *settings)
 
 
 class AdamW(Optimizer):
@@ -142,9 +163,10 @@ class AdamW(Optimizer):
         max_norm: float = 0.0,
         average_decay: float = 0.0,
         lazy: bool = False,
+        groups: Sequence[Group] = (),
     ) -> None:
         settings = learning_rate, beta1, beta2, epsilon, weight_decay
-        self._make(native.AdamW, parameters, (schedule, max_norm, average_decay, lazy), *settings)
+        self._make(native.AdamW, parameters, (schedule, max_norm, average_decay, lazy, groups), *settings)
 
 
 class FSAdagrad(Optimizer):
@@ -163,6 +185,7 @@ class FSAdagrad(Optimizer):
         max_norm: float = 0.0,
         average_decay: float = 0.0,
         lazy: bool = False,
+        groups: Sequence[Group] = (),
     ) -> None:
         settings = learning_rate, momentum, momentum_tokens, variance_time_constant, clip
-        self._make(native.FSAdagrad, parameters, (schedule, max_norm, average_decay, lazy), *settings)
+        self._make(native.FSAdagrad, parameters, (schedule, max_norm, average_decay, lazy, groups), *settings)

@@ -28,6 +28,8 @@ TEST_F(MatrixMarket, ReadsEveryKind) {
   EXPECT_TRUE(Near(read("array real general\n2 2\n1\n2\n3\n4\n"), {1, 3, 2, 4}));
   EXPECT_TRUE(Near(read("array integer symmetric\n2 2\n1\n2\n3\n"), {1, 2, 2, 3}));
   EXPECT_TRUE(Near(read("array real skew-symmetric\n3 3\n1\n2\n3\n"), {0, -1, -2, 1, 0, -3, 2, 3, 0}));
+  EXPECT_TRUE(Near(read("coordinate unsigned-integer general\n%\n1 2 1\n1 2 4000000000\n"), {0, 4e9}));
+  EXPECT_TRUE(Near(read("array unsigned-integer symmetric\n2 2\n1\n2\n3\n"), {1, 2, 2, 3}));
   EXPECT_EQ(read("coordinate real general\n0 4 0\n").shape(), Shape({0, 4}));
 }
 

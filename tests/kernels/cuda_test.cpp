@@ -26,6 +26,7 @@
 #include "plait/transforms/compile.h"
 #include "support/devices.h"
 #include "support/errors.h"
+#include "support/nan.h"
 #include "support/tensors.h"
 
 namespace plait {
@@ -240,13 +241,13 @@ TEST_F(Cuda, FormulasHoldAtTheExtremes) {
   using Unary = Tensor (*)(const Tensor&);
   for (const Unary f : std::initializer_list<Unary>{abs, sign, floor, ceil, round, exp, expm1, log, log1p,
                                                     sqrt, relu, tanh, sigmoid, softplus, isnan}) {
-    EXPECT_TRUE(Near(f(on_cuda(x)), f(x), 1e-13));
+    EXPECT_TRUE(NearWithNaN(f(on_cuda(x)), f(x), 1e-13));
   }
   for (const Tensor& values : {x, astype(x, DType::int32)}) {
     for (const auto f :
          {add, multiply, divide, floor_divide, remainder, maximum, minimum, xlogy, less, not_equal}) {
-      EXPECT_TRUE(Near(f(on_cuda(expand_dims(values, 1)), on_cuda(values)), f(expand_dims(values, 1), values),
-                       1e-13));
+      EXPECT_TRUE(NearWithNaN(f(on_cuda(expand_dims(values, 1)), on_cuda(values)),
+                              f(expand_dims(values, 1), values), 1e-13));
     }
   }
   EXPECT_TRUE(Near(astype(on_cuda(x), DType::int64), astype(x, DType::int64), 0));

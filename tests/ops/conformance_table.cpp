@@ -4,13 +4,18 @@
 
 #include "ops/conformance.h"
 #include "plait/ops/attention.h"
+#include "plait/ops/categorical.h"
 #include "plait/ops/crf.h"
+#include "plait/ops/einsum.h"
 #include "plait/ops/elementwise.h"
+#include "plait/ops/elementwise_losses.h"
 #include "plait/ops/indexing.h"
+#include "plait/ops/log_space.h"
 #include "plait/ops/losses.h"
 #include "plait/ops/lstm.h"
 #include "plait/ops/matmul.h"
 #include "plait/ops/normalization.h"
+#include "plait/ops/norms.h"
 #include "plait/ops/random.h"
 #include "plait/ops/reductions.h"
 #include "plait/ops/rows.h"
@@ -21,6 +26,8 @@
 #include "plait/ops/sorting.h"
 #include "plait/ops/sparse.h"
 #include "plait/ops/subscript.h"
+#include "plait/ops/tiling.h"
+#include "plait/ops/triangles.h"
 #include "plait/ops/views.h"
 #include "plait/transforms/custom_gradient.h"
 #include "support/tensors.h"
@@ -118,6 +125,7 @@ std::vector<Row> conformance_table() {
       unary("sin", sin, std::sin),
       unary("cos", cos, std::cos),
       unary("softplus", softplus, [](double x) { return std::log1p(std::exp(x)); }),
+      unary("log_sigmoid", log_sigmoid, [](double x) { return std::log(logistic(x)); }),
       unary("gelu", gelu, [](double x) { return x * (1 + std::erf(x / std::sqrt(2))) / 2; }),
       unary("silu", silu, [](double x) { return x * logistic(x); }),
       unary(
@@ -137,6 +145,11 @@ std::vector<Row> conformance_table() {
       binary("maximum", maximum, std::fmax),
       binary("minimum", minimum, std::fmin),
       binary("xlogy", xlogy, [](double a, double b) { return a * std::log(b); }),
+      binary("logaddexp", logaddexp, [](double a, double b) { return std::log(std::exp(a) + std::exp(b)); }),
+      {"logaddexp_of_equals",
+       {logits, logits},
+       [](A a) { return logaddexp(a[0], a[1]); },
+       {ln2, 2 * ln2, ln2, 1 + ln2, 1 + ln2, 1 + ln2}},
       binary("less_equal", less_equal, [](double a, double b) -> double { return a <= b; }),
       {"isnan", {m}, [](A a) { return isnan(log(a[0] - 3.5)); }, {1, 0, 1, 0, 1, 0}},
       {"isinf", {m}, [](A a) { return isinf(1 / floor(a[0] / 3.5)); }, {1, 0, 1, 0, 1, 0}},
@@ -219,6 +232,19 @@ std::vector<Row> conformance_table() {
        {m, tensor({7, 8}, {2, 1})},
        [](A a) { return concatenate(a, 1); },
        {1, 5, 3, 7, 4, 2, 6, 8}},
+      {"tile", {m}, [](A a) { return tile(a[0], {2}); }, {1, 5, 3, 1, 5, 3, 4, 2, 6, 4, 2, 6}},
+      {"repeat", {m}, [](A a) { return repeat(a[0], 2, 1); }, {1, 1, 5, 5, 3, 3, 4, 4, 2, 2, 6, 6}},
+      {"repeat_by_counts", {m}, [](A a) { return repeat(a[0], {2, 0, 1}, 1); }, {1, 1, 3, 4, 4, 6}},
+      {"pad",
+       {m},
+       [](A a) { return pad(a[0], {{1, 0}, {0, 1}}, PadMode::constant, 7); },
+       {7, 7, 7, 7, 1, 5, 3, 7, 4, 2, 6, 7}},
+      {"pad_by_reflection",
+       {m},
+       [](A a) { return pad(a[0], {{0, 0}, {2, 1}}, PadMode::reflect); },
+       {3, 5, 1, 5, 3, 5, 6, 2, 4, 2, 6, 2}},
+      {"triu", {m}, [](A a) { return triu(a[0], 1); }, {0, 5, 3, 0, 0, 6}},
+      {"tril", {m}, [](A a) { return tril(a[0]); }, {1, 0, 0, 4, 2, 0}},
       {"sum", {m}, [](A a) { return sum(a[0], 0); }, {5, 7, 9}},
       {"sum_of_scattered_axes",
        {tensor({1, 2, 3, 4, 5, 6, 7, 8}, {2, 2, 2})},
@@ -229,6 +255,12 @@ std::vector<Row> conformance_table() {
       {"argmax", {m}, [](A a) { return argmax(a[0], 1); }, {1, 2}},
       {"min", {m}, [](A a) { return min(a[0], 1); }, {1, 2}},
       {"var", {m}, [](A a) { return var(a[0], 1, false, 1); }, {4, 4}},
+      {"standard_deviation", {m}, [](A a) { return standard_deviation(a[0], 1, false, 1); }, {2, 2}},
+      {"norm", {m}, [](A a) { return norm(a[0], 1); }, {std::sqrt(35), std::sqrt(56)}},
+      {"norm_of_order_1", {m}, [](A a) { return norm(-a[0], {}, false, 1); }, {21}},
+      {"norm_of_order_3", {tensor({3, -4, 5}, {3})}, [](A a) { return norm(a[0], 0, false, 3); }, {6}},
+      {"norm_of_infinite_order", {m}, [](A a) { return norm(-a[0], 0, false, INFINITY); }, {4, 5, 6}},
+      {"normalize", {tensor({3, -4, 0, 2}, {2, 2})}, [](A a) { return normalize(a[0]); }, {0.6, -0.8, 0, 1}},
       {"logsumexp", {logits}, [](A a) { return logsumexp(a[0], 1); }, {2 * ln2, 1 + std::log(3)}},
       {"any", {m}, [](A a) { return any(greater(a[0], 5.5), 1); }, {0, 1}},
       {"all", {m}, [](A a) { return all(greater(a[0], 1.5), 0); }, {0, 1, 1}},
@@ -253,6 +285,11 @@ std::vector<Row> conformance_table() {
        {m, tensor({1, 0, 2, -1, 0, 3}, {3, 2})},
        [](A a) { return matmul(a[0], a[1]); },
        {11, 4, 8, 16}},
+      {"einsum", {m, m / 2, tensor({1, -1}, {2})}, [](A a) { return einsum("ij,kj,k", a); }, {1.5, -12}},
+      {"einsum_of_diagonals",
+       {tensor({1, 2, 3, 4, 5, 6, 7, 8}, {2, 2, 2}), tensor({1, -1}, {2})},
+       [](A a) { return einsum("i...i,i->...", a); },
+       {-5, -5}},
       {"take_rows",
        {m},
        [](A a) { return take_rows(a[0], asarray({1, -1, 1})); },
@@ -293,6 +330,10 @@ std::vector<Row> conformance_table() {
        {m},
        [](A a) { return abs(random::dropout(random::key(1), a[0], 0.5) - a[0]); },
        {1, 5, 3, 4, 2, 6}},
+      {"categorical",
+       {m},
+       [](A a) { return random::categorical(random::key(1), a[0] * 1000, {2}); },
+       {1, 2, 1, 2}},
       {"layer_norm",
        {tensor({1, 3, 8, 2}, {2, 2}), tensor({2, 1}, {2}), tensor({0, 1}, {2})},
        [](A a) { return layer_norm(a[0], a[1], a[2], 3); },
@@ -333,6 +374,25 @@ std::vector<Row> conformance_table() {
        {logits},
        [](A a) { return softmax_cross_entropy(a[0], asarray({1, 999}), {.mask = asarray({true, false})}); },
        {ln2}},
+      {"smoothed_softmax_cross_entropy",
+       {logits},
+       [](A a) {
+         return softmax_cross_entropy(a[0], asarray({1, 0}),
+                                      {.reduction = Reduction::none, .label_smoothing = 0.3});
+       },
+       {1.2 * ln2, std::log(3)}},
+      {"kl_divergence",
+       {logits, tensor({0.5, 0.25, 0.25, 0.25, 0.25, 0.5}, {2, 3})},
+       [](A a) { return kl_divergence(a[0], a[1], {.reduction = Reduction::none}); },
+       {ln2 / 4, std::log(3) - 1.5 * ln2}},
+      {"squared_error",
+       {m, m / 2, tensor({4, 8, 12}, {3})},
+       [](A a) { return squared_error(a[0], a[1], {.weights = a[2], .mask = asarray({true, true, false})}); },
+       {(1 + 50 + 16 + 8) / 4.0}},
+      {"binary_cross_entropy_with_logits",
+       {tensor({0, ln2, -ln2}, {3}), tensor({1, 0, 0.5}, {3}), tensor({2}, {})},
+       [](A a) { return binary_cross_entropy_with_logits(a[0], a[1], {.reduction = Reduction::none}, a[2]); },
+       {2 * ln2, std::log(3), std::log(3) + std::log(1.5) / 2}},
       {"crf_loss",
        {zeros({4, 2}, DType::float64), full({3, 3}, -5, DType::float64)},
        [](A a) { return crf_loss({a[0], {3, 1}}, a[1], asarray({0, 1, 1, 0})); },

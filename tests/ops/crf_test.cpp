@@ -17,6 +17,7 @@
 #include "plait/transforms/compile.h"
 #include "plait/transforms/vmap.h"
 #include "support/errors.h"
+#include "support/nan.h"
 #include "support/tensors.h"
 
 namespace plait {
@@ -336,8 +337,9 @@ TEST(Crf, TheLayerNeverTakesAForbiddenMove) {
 TEST(Crf, NaNAndDeadEndsStayInTheirOwnSequence) {
   const Ragged scores(reshape(asarray<float>({0, NAN, 0, 0, 0, 0, -INFINITY, -INFINITY}), {4, 2}), {2, 1, 1});
   const Tensor moves = zeros({3, 3});
-  EXPECT_TRUE(Near(crf_loss(scores, moves, asarray({0, 0, 0, 0})), {NAN, std::numbers::ln2, INFINITY}, 1e-6));
-  EXPECT_TRUE(Near(crf_marginals(scores, moves).values(), {NAN, NAN, NAN, NAN, 0.5, 0.5, 0, 0}, 1e-6));
+  EXPECT_TRUE(
+      NearWithNaN(crf_loss(scores, moves, asarray({0, 0, 0, 0})), {NAN, std::numbers::ln2, INFINITY}, 1e-6));
+  EXPECT_TRUE(NearWithNaN(crf_marginals(scores, moves).values(), {NAN, NAN, NAN, NAN, 0.5, 0.5, 0, 0}, 1e-6));
   for (const int64_t start : {0, 2}) {
     const Ragged one(slice(scores.values(), 0, start, start + 2), {2});
     EXPECT_THAT([&] { crf_decode(one, moves); }, FailsWith("sequence 0", "no best path"));

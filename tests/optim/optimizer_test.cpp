@@ -6,6 +6,7 @@
 #include "plait/ops/rows.h"
 #include "plait/ops/views.h"
 #include "support/errors.h"
+#include "support/nan.h"
 #include "support/tensors.h"
 
 namespace plait::optim {
@@ -28,7 +29,7 @@ TEST(FSAdagrad, FollowsTheWorkedCase) {
 TEST(FSAdagrad, AZeroGradientMovesNothingAndNaNIsNotHidden) {
   const Tensor p = ones({2});
   FSAdagrad({{"p", p}}).step({{"p", asarray<float>({0, NAN})}}, 70);
-  EXPECT_TRUE(Near(p, {1, NAN}, 0));
+  EXPECT_TRUE(NearWithNaN(p, {1, NAN}, 0));
 }
 
 TEST(Adam, FollowsThePaper) {

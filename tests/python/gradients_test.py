@@ -64,7 +64,7 @@ def test_unary_with_nan_and_infinities(name, x):
     check(getattr(plait, name), getattr(torch, name), x)
 
 
-@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "divide", "maximum", "minimum"])
+@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "divide", "maximum", "minimum", "logaddexp"])
 @given(
     pair=broadcastable(2, dtypes=["float64"], special=False)
     | broadcastable(2, dtypes=["float32"], special=False)
@@ -117,6 +117,10 @@ def test_reduction(name, data, keepdims):
 ALONG_AXIS = {
     "softmax": (plait.softmax, torch.softmax),
     "log_softmax": (plait.log_softmax, torch.log_softmax),
+    "log_sigmoid": (lambda x, _: plait.log_sigmoid(x), lambda x, _: functional.logsigmoid(x)),
+    "repeat": (lambda x, axis: plait.repeat(x, 3, axis), lambda x, axis: x.repeat_interleave(3, axis)),
+    "tile": (lambda x, _: plait.tile(x, (2, 3)), lambda x, _: x.tile(2, 3)),
+    "normalize": (plait.normalize, lambda x, axis: functional.normalize(x, dim=axis)),
     "cumsum": (plait.cumsum, torch.cumsum),
     "sort": (plait.sort, lambda x, axis: x.sort(dim=axis, stable=True)[0]),
     "flip": (plait.flip, lambda x, axis: x.flip(axis)),
@@ -234,3 +238,93 @@ def test_segments(lengths, data):
         lambda x: torch.cat([rows.softmax(0) for rows in x.split(lengths)]),
         x,
     )
+
+
+@given(st.data(), st.sampled_from([1, 1.5, 2, 3, np.inf]), st.booleans())
+def test_norm(data, order, keepdims):
+    x = data.draw(smooth(data.draw(shapes(min_rank=1, empty=False))))
+    x = x * data.draw(st.sampled_from([1, 1, 0]))
+    axis = data.draw(axes_of(x).filter(lambda axis: axis != ()))
+    check(
+        lambda x: plait.norm(x, axis, keepdims, order),
+        lambda x: torch.linalg.vector_norm(x, order, axis, keepdims),
+        x,
+    )
+
+
+def test_the_deviation_of_a_constant_row_has_no_slope():
+    check(lambda x: x.std(1), lambda x: x.std(1, correction=0), np.array([[2.0, 2, 2], [1, 2, 4]]))
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("reflect", "reflect"), ("edge", "replicate"), ("wrap", "circular")])
+def test_pad(ours, theirs):
+    check(
+        lambda x: plait.pad(x, [(0, 0), (1, 2), (3, 0)], ours),
+        lambda x: functional.pad(x, (3, 0, 1, 2), theirs),
+        np.random.default_rng(0).standard_normal((2, 3, 4)),
+    )
+
+
+@given(st.data(), st.sampled_from(["none", "sum"]), st.sampled_from([0.1, 1]))
+def test_label_smoothing_and_divergence(data, reduction, share):
+    x, rng = data.draw(smooth(data.draw(shapes(2, 3, empty=False)))), np.random.default_rng(0)
+    classes = x.shape[1]
+    weights, ids = rng.random(classes).astype(x.dtype), rng.integers(classes, size=x.sum(1).shape)
+    rows, mask = np.asarray(plait.softmax(rng.random(x.shape).astype(x.dtype), 1)), rng.random(ids.shape) < 0.7
+    both = {"reduction": reduction, "label_smoothing": share}
+
+    def theirs(targets):
+        return lambda x: functional.cross_entropy(x, torch.tensor(targets), torch.tensor(weights), **both)
+
+    def from_probabilities(x, *rest, **options):
+        return plait.cross_entropy(plait.softmax(x, 1), *rest, **options)
+
+    sparse = plait.SparseTargets(plait.Ragged(ids.ravel(), [1] * ids.size), np.ones(ids.size))
+    for loss in plait.softmax_cross_entropy, from_probabilities:
+        check(lambda x, loss=loss: loss(x, rows, weights, axis=1, **both), theirs(rows), x)
+        for targets in ids, sparse:
+            check(
+                lambda x, loss=loss, targets=targets: loss(x, targets, weights, mask, 1, **both),
+                theirs(np.where(mask, ids, -100)),
+                x,
+            )
+    check(
+        lambda x, t: plait.kl_divergence(x, t, mask=mask, axis=1),
+        lambda x, t: (functional.kl_div(x.log_softmax(1), t, reduction="none").sum(1) * torch.tensor(mask)).sum()
+        / max(int(mask.sum()), 1),
+        x,
+        rows,
+    )
+
+
+@given(st.data(), st.sampled_from(["none", "sum", "mean"]))
+def test_losses_for_each_element(data, reduction):
+    x, rng = data.draw(smooth(data.draw(shapes(min_rank=1, empty=False)))), np.random.default_rng(0)
+    targets, weights = rng.random(x.shape).astype(x.dtype), rng.random(x.shape[-1]).astype(x.dtype)
+    w, mask = torch.tensor(weights), np.arange(x.shape[-1]) % 3 == 0
+    binary, their_binary = plait.binary_cross_entropy_with_logits, functional.binary_cross_entropy_with_logits
+    check(lambda x, t: binary(x, t, reduction=reduction), lambda x, t: their_binary(x, t, reduction=reduction), x, targets)
+    check(
+        lambda x: binary(x, targets > 0.5, weights, reduction=reduction, positive_weights=3 * weights),
+        lambda x: their_binary(x, torch.tensor(targets).round(), w, reduction=reduction, pos_weight=3 * w),
+        x,
+    )
+    check(
+        lambda x, t: plait.squared_error(x, t, reduction=reduction),
+        lambda x, t: functional.mse_loss(x, t, reduction=reduction),
+        x,
+        targets,
+    )
+    check(
+        lambda x, t: plait.squared_error(x, t, mask=mask),
+        lambda x, t: functional.mse_loss(x[..., ::3], t[..., ::3]),
+        x,
+        targets,
+    )
+
+
+@pytest.mark.parametrize("subscripts", ["bhqd,bhkd->bhqk", "bi,ijk,bj->bk", "iij,j", "...d,...d", "ab,bc,cd,da"])
+def test_einsum(subscripts):
+    rng = np.random.default_rng(0)
+    operands = [rng.standard_normal((3,) * len(part)) for part in subscripts.split("->")[0].split(",")]
+    check(lambda *xs: plait.einsum(subscripts, *xs), lambda *xs: torch.einsum(subscripts, *xs), *operands)

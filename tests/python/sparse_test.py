@@ -145,6 +145,14 @@ def test_files_go_both_ways(field, symmetry, tmp_path):
         np.testing.assert_array_equal(scipy.sparse.coo_array(scipy.io.mmread(path)).toarray(), x)
 
 
+def test_scipys_unsigned_integers_are_read(tmp_path):
+    x, path = np.array([[0, 4_000_000_000, 0], [7, 0, 1]], "uint32"), tmp_path / "x.mtx"
+    for theirs in x, scipy.sparse.coo_array(x):
+        scipy.io.mmwrite(path, theirs)
+        assert "unsigned-integer" in path.read_text()
+        np.testing.assert_array_equal(sparse.read_matrix_market(path).to_dense(), x)
+
+
 def test_transforms_act_on_the_values():
     a, x = sparse.from_dense(np.maximum(np.array(normal(4, 3)), 0), "csc"), np.array(normal(3, 2))
     dense = np.asarray(a.to_dense())

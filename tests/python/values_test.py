@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import (
     DTYPES,
@@ -50,6 +50,7 @@ ACTIVATIONS = {
     "relu": lambda x: np.maximum(x, 0),
     "sigmoid": sigmoid,
     "softplus": lambda x: np.logaddexp(x, 0),
+    "log_sigmoid": lambda x: -np.logaddexp(-x, 0),
     "silu": lambda x: x * sigmoid(x),
     "gelu": lambda x: x * np.vectorize(math.erfc, otypes=[float])(-x / 2**0.5) / 2,
     "leaky_relu": lambda x: np.where(x > 0, x, 0.01 * x),
@@ -77,6 +78,7 @@ BINARY = {
     **dict.fromkeys(["subtract", "divide", "floor_divide", "remainder"], NUMBERS),
     **dict.fromkeys(["bitwise_and", "bitwise_or", "bitwise_xor"], ("bool", *INTEGERS)),
     "power": FLOATS,
+    "logaddexp": NUMBERS,
 }
 
 
@@ -343,3 +345,89 @@ def test_random_keys_follow_philox():
     draws = plait.random.normal(key, 20000, mean=3, deviation=2)
     assert (draws.mean().item(), draws.std().item()) == pytest.approx((3, 2), abs=0.05)
     assert set(plait.random.integers(key, 200, low=-1, high=2).tolist()) == {-1, 0, 1}
+
+
+@st.composite
+def equations(draw):
+    """With diagonals, ellipses, broadcast axes and empty ones."""
+    extent = st.sampled_from([2, 3, 2, 3, 1, 5, 0])
+    extents, stack = {letter: draw(extent) for letter in "abcDE"}, draw(st.lists(extent, max_size=2))
+    dtypes = draw(st.sampled_from([["float64"], FLOATS, ["bool"], ["int32"], DTYPES]))
+    parts, operands = [], []
+    for _ in range(draw(st.sampled_from([2, 1, 2, 3, 3, 4, 10]))):
+        letters = draw(st.text("abcDE", max_size=4))
+        narrow = draw(st.text("abcDE", max_size=1))
+        shape = [1 if letter == narrow else extents[letter] for letter in letters]
+        if draw(st.booleans()):
+            place = draw(st.integers(0, len(letters)))
+            letters = f"{letters[:place]}...{letters[place:]}"
+            shape[place:place] = [draw(st.sampled_from([n, n, 1])) for n in stack[draw(st.integers(0, 2)) :]]
+        parts.append(letters)
+        operands.append(draw(arrays(tuple(shape), dtypes, special=False)))
+    subscripts = ", ".join(parts)
+    if draw(st.booleans()):
+        kept = [letter for letter in extents if letter in subscripts and draw(st.booleans())]
+        subscripts += " -> " + "".join(draw(st.permutations([*kept, "..."])))
+    return subscripts, operands
+
+
+@settings(max_examples=400)
+@given(equations())
+def test_einsum(equation):
+    subscripts, operands = equation
+    dtype = np.result_type(*operands)
+    ours = plait.einsum(subscripts, *operands)
+    if dtype.kind != "f":
+        return assert_same(ours, np.einsum(subscripts, *operands))
+    wide = [operand.astype("float64") for operand in operands]
+    scale = max(np.max(np.einsum(subscripts, *map(np.abs, wide)), initial=0), 1)
+    assert_same(ours / float(scale), np.asarray(np.einsum(subscripts, *wide) / scale, dtype))
+
+
+@given(arrays(), st.integers(-6, 6), st.lists(st.integers(0, 3), max_size=5))
+def test_triangles_and_tiles(x, diagonal, counts):
+    assert_same(plait.tile(x, counts), np.tile(x, counts))
+    if x.ndim >= 2:
+        assert_same(plait.triu(x, diagonal), np.triu(x, diagonal))
+        assert_same(plait.tril(x, diagonal), np.tril(x, diagonal))
+
+
+@given(arrays(), st.integers(0, 3), st.data())
+def test_repeat(x, count, data):
+    axis = data.draw(st.none() | axis_of(x)) if x.ndim else None
+    for counts in count, [count], (np.arange(x.size if axis is None else x.shape[axis]) + count) % 3:
+        assert_same(plait.repeat(x, counts, axis), np.repeat(x, counts, axis))
+
+
+@pytest.mark.parametrize("mode", ["constant", "edge", "reflect", "symmetric", "wrap"])
+@given(data=st.data())
+def test_pad(mode, data):
+    x = data.draw(arrays(data.draw(shapes(1, 3, empty=mode == "constant"))))
+    pair = st.tuples(st.integers(0, 9), st.integers(0, 9))
+    widths = data.draw(st.integers(0, 3) | pair | st.lists(pair, min_size=x.ndim, max_size=x.ndim))
+    options = {"constant_values": 1} if mode == "constant" else {}
+    assert_same(plait.pad(x, widths, mode, **options), np.pad(x, widths, mode, **options))
+
+
+@given(arrays(), st.booleans(), st.booleans())
+def test_unique(x, index, counts):
+    assert_same(plait.unique(x), np.unique(x))
+    for ours, theirs in zip(plait.unique(x, index, True, counts), np.unique(x, index, True, counts), strict=True):
+        assert_same(ours, theirs)
+
+
+@given(st.data(), st.sampled_from([1, 2, 3, np.inf]))
+def test_norm(data, order):
+    x = data.draw(arrays(data.draw(shapes(min_rank=1, empty=False)), NUMBERS))
+    axis = data.draw(axis_of(x))
+    assert_same(plait.norm(x, axis, ord=order), np.linalg.norm(x, order, axis))
+
+
+@pytest.mark.parametrize("classes", [1, 2, 5, 8, 9])
+def test_categorical_draws_follow_the_probabilities(classes):
+    draws, chances = 20000, np.random.default_rng(classes).dirichlet(np.ones(classes), 3)
+    found = np.asarray(plait.random.categorical(plait.random.key(1), np.log(chances.T) + 500, draws, axis=0))
+    assert found.shape == (draws, 3)
+    shares = np.eye(classes)[found].mean(0)
+    assert np.all(np.abs(shares - chances) <= 4 * np.sqrt(np.abs(chances * (1 - chances)) / draws) + 1e-12)
+    assert np.mean(found[:, 0] == found[:, 1]) == pytest.approx(chances[0] @ chances[1], abs=0.02)

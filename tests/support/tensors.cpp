@@ -8,6 +8,7 @@
 #include "plait/ops/elementwise.h"
 #include "plait/ops/reductions.h"
 #include "plait/ops/views.h"
+#include "support/nan.h"
 
 namespace plait::testing {
 
@@ -23,26 +24,49 @@ Tensor sample(uint32_t seed, const Shape& shape, double low, double high, DType 
   return astype(asarray(values, shape), dtype);
 }
 
-AssertionResult Near(const Tensor& actual, const Tensor& expected, double tolerance) {
-  if (actual.shape() != expected.shape()) {
-    return AssertionFailure() << "the shape is " << to_string(actual.shape()) << ", not "
-                              << to_string(expected.shape());
-  }
-  return Near(actual, expected.to_vector<double>(), tolerance);
-}
+namespace {
 
-AssertionResult Near(const Tensor& actual, const std::vector<double>& expected, double tolerance) {
+enum class NaN : bool { fails, matches_nan };
+
+AssertionResult compare(const Tensor& actual, const std::vector<double>& expected, double tolerance,
+                        NaN nan) {
   const std::vector<double> values = actual.to_vector<double>();
   if (values.size() != expected.size())
     return AssertionFailure() << values.size() << " values, not " << expected.size();
   for (size_t i = 0; i < values.size(); ++i) {
     const double a = values[i];
     const double b = expected[i];
-    if (a == b || (std::isnan(a) && std::isnan(b))) continue;
+    if (a == b || (nan == NaN::matches_nan && std::isnan(a) && std::isnan(b))) continue;
     if (std::isfinite(b) && std::abs(a - b) <= tolerance * std::max(1.0, std::abs(b))) continue;
     return AssertionFailure() << "element " << i << " is " << a << ", not " << b;
   }
   return AssertionSuccess();
+}
+
+AssertionResult compare(const Tensor& actual, const Tensor& expected, double tolerance, NaN nan) {
+  if (actual.shape() != expected.shape()) {
+    return AssertionFailure() << "the shape is " << to_string(actual.shape()) << ", not "
+                              << to_string(expected.shape());
+  }
+  return compare(actual, expected.to_vector<double>(), tolerance, nan);
+}
+
+}  // namespace
+
+AssertionResult Near(const Tensor& actual, const Tensor& expected, double tolerance) {
+  return compare(actual, expected, tolerance, NaN::fails);
+}
+
+AssertionResult Near(const Tensor& actual, const std::vector<double>& expected, double tolerance) {
+  return compare(actual, expected, tolerance, NaN::fails);
+}
+
+AssertionResult NearWithNaN(const Tensor& actual, const Tensor& expected, double tolerance) {
+  return compare(actual, expected, tolerance, NaN::matches_nan);
+}
+
+AssertionResult NearWithNaN(const Tensor& actual, const std::vector<double>& expected, double tolerance) {
+  return compare(actual, expected, tolerance, NaN::matches_nan);
 }
 
 AssertionResult SameBits(const Tensor& a, const Tensor& b) {
@@ -51,7 +75,7 @@ AssertionResult SameBits(const Tensor& a, const Tensor& b) {
   if (std::memcmp(a.compact_on(Device::cpu).bytes(), b.compact_on(Device::cpu).bytes(),
                   a.size() * size_of(a.dtype())) == 0)
     return AssertionSuccess();
-  return AssertionFailure() << "the bits differ: " << Near(a, b, 0).message();
+  return AssertionFailure() << "the bits differ: " << NearWithNaN(a, b, 0).message();
 }
 
 Function scalar_of(const Function& function) {

@@ -69,7 +69,7 @@ TEST(Recipe, TheAverageOfAShortRunForgetsItsStart) {
   constexpr int64_t kSteps = 30;
   const NamedTensors weights = {{"w", zeros({1})}};
   const auto optimizer =
-      default_recipe().training.make_optimizer(weights, {.epochs = 1, .epoch_steps = kSteps});
+      default_recipe().training.make_optimizer(weights, {.epochs = 1, .epoch_steps = kSteps}, {});
   for (int64_t step = 0; step < kSteps; ++step) optimizer->step({{"w", full({1}, -1.0)}}, 1);
   // The weight rises all the way. An average over the whole run would stand at two thirds of it.
   EXPECT_GT(optimizer->averages()[0].value.item(), 0.97 * weights[0].value.item());

@@ -1,7 +1,7 @@
 """Trees of named variables."""
 
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from plait import io
@@ -9,7 +9,7 @@ from plait._core import Layout, Ragged, Tensor, ops
 from plait._core import nn as native
 from plait._scope import with_values
 from plait._support import Exact, Same, require
-from plait._types import DTypeLike, PathLike, Rows, TensorLike
+from plait._types import DTypeLike, PathLike, Role, Rows, TensorLike
 from plait.nn._context import Context
 from plait.nn._variable import Variable
 
@@ -55,12 +55,31 @@ class Module:
         return self
 
     def parameters(self) -> dict[str, Tensor]:
-        """The learned variables, by name. These are the module's own tensors, which optimizers change."""
+        """The learned variables that are not frozen, by name. Optimizers change these very tensors."""
         return values_of(learned(self._contents().variables))
 
     def state(self) -> dict[str, Tensor]:
-        """The parameters and the running statistics: all that a saved model needs."""
+        """The parameters, frozen or not, and the running statistics: all that a saved model needs."""
         return values_of(self._contents().variables)
+
+    def roles(self) -> dict[str, Role]:
+        """The role of each variable, by name."""
+        return {name: variable.role for name, variable in self._contents().variables.items()}
+
+    def freeze(self: Self, names: str | Sequence[str] = (), roles: Role | Sequence[Role] = ()) -> Self:
+        """Stop learning the parameters that lie under one of `names` and have one of `roles`; by default all.
+
+        No gradient is computed for them. Make the optimizer afterwards. Returns the module.
+        """
+        for variable in self._select("freeze", names, roles):
+            variable.set_frozen(True)
+        return self
+
+    def unfreeze(self: Self, names: str | Sequence[str] = (), roles: Role | Sequence[Role] = ()) -> Self:
+        """Undo `freeze` for those parameters; by default all. Make a new optimizer. Returns the module."""
+        for variable in self._select("unfreeze", names, roles):
+            variable.set_frozen(False)
+        return self
 
     def load_state(self, state: Mapping[str, TensorLike]) -> None:
         """Replace the values of a built module. Nothing changes unless all names, shapes and types match."""
@@ -88,6 +107,10 @@ class Module:
 
     def _parts(self) -> Iterable[tuple[object, object]]:
         return vars(self).items()
+
+    def _select(self, caller: str, names: object, roles: object) -> list[native.Variable]:
+        variables = self._contents().variables
+        return [variables[name] for name in native.select(caller, list(self.roles().items()), names, roles)]
 
     def _outline(self, seen: set[int]) -> str:
         if id(self) in seen:

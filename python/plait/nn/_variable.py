@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from plait._core import Tensor, ops, random
 from plait._core import nn as native
 from plait._scope import require_visible
-from plait._types import DType, TensorLike
+from plait._types import DType, Role, TensorLike
 
 # Takes a key, a shape and a type.
 Initializer: TypeAlias = Callable[[Tensor, tuple[int, ...], DType], TensorLike]
@@ -45,11 +45,14 @@ class Variable:
     """A tensor that a module owns: a parameter or, unless `learned`, a running statistic.
 
     Give it a first value, or an initializer, which `Context.read` calls when the model is built. The default
-    is `glorot_uniform()`.
+    is `glorot_uniform()`. Parameter groups and quantization go by its `role`: "table" if its rows are looked
+    up, "weight" if it multiplies rows from the right, "bias", "norm" for a normalization's scale, or "other".
     """
 
-    def __init__(self, initial: Initializer | TensorLike | None = None, *, learned: bool = True) -> None:
-        self._native = native.Variable(learned)
+    def __init__(
+        self, initial: Initializer | TensorLike | None = None, *, learned: bool = True, role: Role = "other"
+    ) -> None:
+        self._native = native.Variable(learned, role)
         self._initializer = initial if callable(initial) else glorot_uniform()
         if initial is not None and not callable(initial):
             self._native.initialize(initial)
@@ -62,6 +65,11 @@ class Variable:
         if value is None:
             raise ValueError("a variable has no value yet; build the model first")
         return value
+
+    @property
+    def role(self) -> Role:
+        """What it is to its layer."""
+        return self._native.role
 
     def __repr__(self) -> str:
         return f"Variable({self._native.value!r}, learned={self._native.learned})"

@@ -110,6 +110,15 @@ class Reader {
     return *value;
   }
 
+  // SciPy writes 'unsigned-integer', which the standard lacks.
+  void read_field() {
+    constexpr std::array<std::string_view, 4> kNames{"real", "integer", "unsigned-integer", "pattern"};
+    constexpr std::array kMeanings{Field::real, Field::integer, Field::integer, Field::pattern};
+    const size_t choice = coordinates_ ? take_choice(kNames, "'real', 'integer' or 'pattern'")
+                                       : take_choice(std::span(kNames).first(3), "'real' or 'integer'");
+    field_ = kMeanings[choice];
+  }
+
   void read_banner() {
     do {
       if (!lines_.next(rest_))
@@ -118,9 +127,7 @@ class Reader {
     take_choice(std::array<std::string_view, 1>{"%%MatrixMarket"}, "'%%MatrixMarket'");
     take_choice(std::array<std::string_view, 1>{"matrix"}, "'matrix'");
     coordinates_ = take_choice(kLayouts, "'coordinate' or 'array'") == 1;
-    field_ =
-        static_cast<Field>(coordinates_ ? take_choice(kFields, "'real', 'integer' or 'pattern'")
-                                        : take_choice(std::span(kFields).first(2), "'real' or 'integer'"));
+    read_field();
     symmetry_ = static_cast<Symmetry>(take_choice(kSymmetries, "'general', 'symmetric' or 'skew-symmetric'"));
     require_end();
   }

@@ -5,6 +5,7 @@
 #include "plait/kernels/softmax.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/indexing.h"
+#include "plait/ops/reduced_losses.h"
 #include "plait/ops/reductions.h"
 #include "plait/ops/rows.h"
 #include "plait/ops/segments.h"
@@ -81,6 +82,8 @@ class Problem {
         axis_(resolve_axis(name, options.axis, scores.rank())),
         positions_(scores.shape().without(axis_)) {
     require_floating(name, "the first argument", scores);
+    if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1))
+      fail("{}: expected a label_smoothing from 0 to 1, got {}", name, options.label_smoothing);
     if (options.mask)
       require_spec(name, "the mask", options.mask, {positions_, DType::boolean, options.mask.device()});
     if (!options.weights) return;
@@ -104,11 +107,28 @@ class Problem {
                     : beside_scores(astype(not_equal(ids, kNoRow), given_.dtype()));
   }
 
-  Tensor weighted_rows(const Tensor& targets) const {
+  bool smooths() const { return options_.label_smoothing > 0; }
+  bool needs_rows(const Tensor& targets) const { return is_floating(targets.dtype()) || smooths(); }
+
+  // A value for each class, smoothed, and zeros at the positions that are masked out.
+  Tensor rows_of(const Tensor& targets) const {
+    if (!is_floating(targets.dtype())) {
+      const Tensor ids = expand_dims(beside_scores(checked_classes(targets)), -1);
+      return smoothed(astype(equal(ids, beside_scores(arange(classes()))), given_.dtype()));
+    }
     if (targets.shape() != given_.shape()) fail_targets(targets);
     require_device(name_, targets, given_.device());
-    const Tensor rows = masked(moveaxis(astype(targets, given_.dtype()), axis_, -1), 0);
-    return weights_ ? rows * weights_ : rows;
+    return smoothed(moveaxis(astype(targets, given_.dtype()), axis_, -1));
+  }
+  Tensor weighted(const Tensor& rows) const { return weights_ ? rows * weights_ : rows; }
+
+  // `losses` are those of the targets as given, and `loss(scores, rows)` gives that of smoothing's even
+  // share.
+  template <class Loss>
+  Tensor with_smoothing(const Tensor& losses, const Loss& loss) const {
+    if (!smooths()) return losses;
+    const Tensor even = smoothed(zeros(positions_ + Shape{classes()}, given_.dtype(), given_.device()));
+    return losses * (1 - options_.label_smoothing) + loss(masked_scores(), weighted(even));
   }
 
   // Sums `loss(amounts, values)` over the entries of each position, where the values come from `rows`.
@@ -138,11 +158,7 @@ class Problem {
   }
 
   Tensor reduce(const Tensor& losses) const {
-    if (options_.reduction == Reduction::none) return losses;
-    Tensor total = sum(losses);
-    if (options_.reduction == Reduction::sum) return total;
-    if (!options_.mask) return total / std::max<int64_t>(losses.size(), 1);
-    return total / beside_scores(astype(maximum(sum(options_.mask), 1), losses.dtype()));
+    return reduced_losses(losses, options_.reduction, options_.mask);
   }
 
  private:
@@ -151,6 +167,10 @@ class Problem {
   int64_t classes() const { return given_.shape(axis_); }
   Tensor masked(const Tensor& rows, int filler) const {
     return options_.mask ? where(expand_dims(beside_scores(options_.mask), -1), rows, filler) : rows;
+  }
+  Tensor smoothed(const Tensor& rows) const {
+    const double share = options_.label_smoothing;
+    return masked(smooths() ? rows * (1 - share) + share / static_cast<double>(classes()) : rows, 0);
   }
   [[noreturn]] void fail_targets(const Tensor& targets) const {
     fail("{}: expected integer targets of the shape {} or floating ones of {}, got {}", name_,
@@ -169,12 +189,29 @@ Tensor surprise_of_probabilities(const Tensor& amounts, const Tensor& probabilit
   return 0 - xlogy(amounts, probabilities);
 }
 
+Tensor dense_cross_entropy(const Tensor& probabilities, const Tensor& rows) {
+  return 0 - sum(xlogy(rows, probabilities), -1);
+}
+
+Tensor dense_softmax_cross_entropy(const Tensor& logits, const Tensor& rows) {
+  return dispatch_one(SoftmaxCrossEntropy(), {logits, rows});
+}
+
 }  // namespace
+
+Tensor reduced_losses(const Tensor& losses, Reduction reduction, const Tensor& mask) {
+  if (reduction == Reduction::none) return losses;
+  Tensor total = sum(losses);
+  if (reduction == Reduction::sum) return total;
+  if (!mask) return total / std::max<int64_t>(losses.size(), 1);
+  return total / to_device(astype(maximum(sum(mask), 1), losses.dtype()), losses.device());
+}
 
 Tensor cross_entropy(const Tensor& probabilities, const Tensor& targets, const CrossEntropyOptions& options) {
   const Problem problem("cross_entropy", probabilities, options);
-  if (is_floating(targets.dtype())) {
-    return problem.reduce(0 - sum(xlogy(problem.weighted_rows(targets), problem.masked_scores()), -1));
+  if (problem.needs_rows(targets)) {
+    const Tensor rows = problem.weighted(problem.rows_of(targets));
+    return problem.reduce(dense_cross_entropy(problem.masked_scores(), rows));
   }
   const Tensor classes = problem.checked_classes(targets);
   return problem.reduce(
@@ -184,15 +221,16 @@ Tensor cross_entropy(const Tensor& probabilities, const Tensor& targets, const C
 Tensor cross_entropy(const Tensor& probabilities, const SparseTargets& targets,
                      const CrossEntropyOptions& options) {
   const Problem problem("cross_entropy", probabilities, options);
-  return problem.reduce(problem.sparse_losses(targets, problem.scores(), surprise_of_probabilities));
+  const Tensor losses = problem.sparse_losses(targets, problem.scores(), surprise_of_probabilities);
+  return problem.reduce(problem.with_smoothing(losses, dense_cross_entropy));
 }
 
 Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& targets,
                              const CrossEntropyOptions& options) {
   const Problem problem("softmax_cross_entropy", logits, options);
-  if (is_floating(targets.dtype())) {
-    return problem.reduce(
-        dispatch_one(SoftmaxCrossEntropy(), {problem.masked_scores(), problem.weighted_rows(targets)}));
+  if (problem.needs_rows(targets)) {
+    const Tensor rows = problem.weighted(problem.rows_of(targets));
+    return problem.reduce(dense_softmax_cross_entropy(problem.masked_scores(), rows));
   }
   const Tensor classes = problem.checked_classes(targets);
   const Tensor losses = dispatch_one(SoftmaxCrossEntropy(), {problem.scores(), classes});
@@ -202,7 +240,17 @@ Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& targets,
 Tensor softmax_cross_entropy(const Tensor& logits, const SparseTargets& targets,
                              const CrossEntropyOptions& options) {
   const Problem problem("softmax_cross_entropy", logits, options);
-  return problem.reduce(problem.sparse_losses(targets, log_softmax(problem.masked_scores()), surprise));
+  const Tensor losses = problem.sparse_losses(targets, log_softmax(problem.masked_scores()), surprise);
+  return problem.reduce(problem.with_smoothing(losses, dense_softmax_cross_entropy));
+}
+
+Tensor kl_divergence(const Tensor& logits, const Tensor& targets, const CrossEntropyOptions& options) {
+  const Problem problem("kl_divergence", logits, options);
+  require_floating("kl_divergence", "the targets", targets);
+  const Tensor rows = problem.rows_of(targets);
+  const Tensor amounts = problem.weighted(rows);
+  return problem.reduce(dense_softmax_cross_entropy(problem.masked_scores(), amounts) -
+                        dense_cross_entropy(rows, amounts));
 }
 
 }  // namespace plait

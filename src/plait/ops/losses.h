@@ -11,6 +11,7 @@ struct CrossEntropyOptions {
   Tensor mask;     // bool, true where a position counts; nothing that is masked out affects a result
   int axis = -1;   // along which the classes lie
   Reduction reduction = Reduction::mean;  // the mean is over the positions that count, and 0 if none does
+  double label_smoothing = 0;             // each target becomes (1 - this) t + this / classes
 };
 
 // Targets that name only the classes whose value is not zero.
@@ -31,5 +32,9 @@ Tensor softmax_cross_entropy(const Tensor& logits, const Tensor& targets,
                              const CrossEntropyOptions& options = {});
 Tensor softmax_cross_entropy(const Tensor& logits, const SparseTargets& targets,
                              const CrossEntropyOptions& options = {});
+
+// Σ w t ln(t / y), for y = softmax(logits) and targets that are probabilities, shaped like the logits.
+// Log-probabilities are logits too.
+Tensor kl_divergence(const Tensor& logits, const Tensor& targets, const CrossEntropyOptions& options = {});
 
 }  // namespace plait

@@ -1,15 +1,25 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "plait/core/named.h"
+#include "plait/core/selection.h"
 #include "plait/kernels/update.h"
 #include "plait/optim/schedule.h"
 
 namespace plait::optim {
+
+// Settings of their own for some parameters. Of the groups that select a parameter, each setting comes from
+// the last that has it.
+struct Group {
+  Selection parameters;
+  std::optional<double> rate_factor = {};   // on the learning rate
+  std::optional<double> weight_decay = {};  // in place of AdamW's own; no other optimizer has one
+};
 
 // What every optimizer can do around its own formula.
 struct StepOptions {
@@ -22,6 +32,8 @@ struct StepOptions {
   // A step then costs only the rows of a table that have a gradient. The others keep their values and their
   // moments: no momentum moves them, and no weight decay.
   bool lazy = false;
+  std::vector<Group> groups = {};
+  NamedRoles roles = {};  // which groups that go by role need: `nn::roles_of(model)`
 };
 
 // Updates parameters in place, in one pass over all of them. Unless it is lazy, rows of a table that have no
@@ -37,7 +49,7 @@ class Optimizer {
   void step(const NamedTensors& gradients, int64_t tokens = 1);
 
   int64_t steps() const { return steps_.item<int64_t>(); }
-  // That of the next step.
+  // That of the next step, before the factors of groups.
   double learning_rate() const;
 
   // The moving averages, named as the parameters are; the parameters themselves if there are none. The next
@@ -53,20 +65,30 @@ class Optimizer {
  protected:
   enum class Moments : uint8_t { first, first_and_second };
   Optimizer(std::string_view name, NamedTensors parameters, Moments moments, double learning_rate,
-            StepOptions options);
+            StepOptions options, std::optional<double> weight_decay = {});
 
   struct Step {
     int64_t number;  // from 1
     int64_t tokens;
     double learning_rate;
+    double weight_decay;
   };
-  // Advances the optimizer's own counters, and gives the formula for this step.
-  virtual kernels::UpdateRule advance(const Step& step) = 0;
+  // Advances the optimizer's own counters, before a step.
+  virtual void advance(int64_t /*tokens*/) {}
+  // The formula for the parameters with these settings.
+  virtual kernels::UpdateRule rule(const Step& step) const = 0;
 
   // A scalar that starts at 0 and is part of the state.
   Tensor add_counter(std::string name, DType dtype);
 
  private:
+  struct OwnSettings {
+    double rate_factor, weight_decay;
+
+    friend bool operator==(const OwnSettings&, const OwnSettings&) = default;
+  };
+
+  void apply_groups(std::string_view name, std::optional<double> weight_decay);
   std::vector<kernels::UpdateTarget> targets_for(const NamedTensors& gradients) const;
   double missed_decay(int64_t since) const;
   void catch_up(size_t parameter) const;
@@ -76,6 +98,7 @@ class Optimizer {
   NamedTensors parameters_;
   double learning_rate_;
   StepOptions options_;
+  std::vector<OwnSettings> settings_;  // for each parameter
   NamedTensors first_moments_, second_moments_, averages_, counters_;
   // For lazy averages: the step up to which each row's average is complete.
   NamedTensors averaged_until_;
@@ -97,7 +120,8 @@ class FSAdagrad final : public Optimizer {
   explicit FSAdagrad(NamedTensors parameters, const FSAdagradOptions& options = {}, StepOptions step = {});
 
  private:
-  kernels::UpdateRule advance(const Step& step) override;
+  void advance(int64_t tokens) override;
+  kernels::UpdateRule rule(const Step& step) const override;
 
   FSAdagradOptions options_;
   Tensor smoothed_tokens_ = add_counter("smoothed_tokens", DType::float64);
@@ -116,7 +140,7 @@ class SGD final : public Optimizer {
   explicit SGD(NamedTensors parameters, const SGDOptions& options = {}, StepOptions step = {});
 
  private:
-  kernels::UpdateRule advance(const Step& step) override;
+  kernels::UpdateRule rule(const Step& step) const override;
 
   SGDOptions options_;
 };
@@ -142,12 +166,13 @@ class AdamW : public Optimizer {
   explicit AdamW(NamedTensors parameters, const AdamWOptions& options = {}, StepOptions step = {});
 
  protected:
-  AdamW(std::string_view name, NamedTensors parameters, const AdamWOptions& options, StepOptions step);
+  AdamW(std::string_view name, NamedTensors parameters, const AdamOptions& options, StepOptions step,
+        std::optional<double> weight_decay);
 
  private:
-  kernels::UpdateRule advance(const Step& step) final;
+  kernels::UpdateRule rule(const Step& step) const final;
 
-  AdamWOptions options_;
+  AdamOptions options_;
 };
 
 // The same with no decay.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "plait/core/format.h"
 #include "plait/recipe/layer_types.h"
 
 namespace plait {
@@ -17,7 +18,7 @@ constexpr io::NumberRange kNotNegative = {.least = 0};
 void parse_budget(Settings settings, TrainingRecipe& training) {
   settings.allow({"seed", "minibatch", "epochs", "epoch_tokens", "min_steps", "max_epochs", "min_epoch_steps",
                   "min_tag_steps", "max_intent_epochs", "hold_out", "min_held_out", "folds", "keep",
-                  "calibrate"});
+                  "calibrate", "frozen"});
   training.seed = settings.integer("seed", {0}, training.seed);
   training.minibatch = settings.integer("minibatch", {1, kMaxCount}, training.minibatch);
   training.epochs = settings.integer("epochs", {1, kMaxCount}, training.epochs);
@@ -33,6 +34,8 @@ void parse_budget(Settings settings, TrainingRecipe& training) {
   training.hold_out = settings.number("hold_out", {.least = 0, .most = 0.5}, 0);
   training.keeps_best = settings.choice("keep", {"last", "best"}, "last") == 1;
   training.calibrates = settings.flag("calibrate", false);
+  // A fallback would enter the stored recipe, which would then differ from that of an older checkpoint.
+  if (settings.has("frozen")) training.frozen = {settings.where("frozen"), {settings.texts("frozen")}};
 }
 
 AugmentRecipe parse_augment(Settings settings) {
@@ -51,8 +54,8 @@ OptimizerMaker maker_of(const Options& options) {
 }
 
 void allow_with_common_keys(const Settings& settings, io::Names keys) {
-  keys.insert(keys.end(),
-              {"type", "learning_rate", "schedule", "warmup", "decay", "max_norm", "average", "lazy"});
+  keys.insert(keys.end(), {"type", "learning_rate", "schedule", "warmup", "decay", "max_norm", "average",
+                           "lazy", "groups"});
   settings.allow(keys);
 }
 
@@ -133,23 +136,72 @@ double slowest_average(const Plan& plan) {
   return 1 - 10 / std::max(static_cast<double>(plan.steps()), 11.0);
 }
 
+optim::Group parse_group(Settings& settings, bool decays) {
+  settings.allow({"names", "roles", "rate_factor", "weight_decay"});
+  optim::Group group;
+  if (settings.has("names")) group.parameters.names = settings.texts("names");
+  for (const std::string& role : settings.has("roles") ? settings.texts("roles") : io::Names()) {
+    try {
+      group.parameters.roles.push_back(parse_role(role));
+    } catch (const Error& error) {
+      settings.reject("roles", error.what());
+    }
+  }
+  if (group.parameters.names.empty() && group.parameters.roles.empty())
+    settings.reject({}, "a group needs 'names' or 'roles'");
+  if (settings.has("rate_factor")) group.rate_factor = settings.number("rate_factor", kNotNegative);
+  if (settings.has("weight_decay")) group.weight_decay = settings.number("weight_decay", kNotNegative);
+  if (group.weight_decay && !decays)
+    settings.reject("weight_decay", "'weight_decay' needs the optimizer 'adamw'");
+  if (!group.rate_factor && !group.weight_decay)
+    settings.reject({}, "a group needs 'rate_factor' or 'weight_decay'");
+  return group;
+}
+
 void parse_optimizer(Settings settings, TrainingRecipe& training) {
   const OptimizerMaker make = parse_formula(settings);
   const ScheduleRecipe schedule = parse_schedule(settings);
   const double max_norm = settings.number("max_norm", kNotNegative, 0);
   const double average = settings.number("average", kBelowOne, 0);
   const bool lazy = settings.flag("lazy", false);
+  std::vector<optim::Group> groups;
+  for (Settings& group : settings.has("groups") ? settings.tables("groups") : std::vector<Settings>()) {
+    groups.push_back(parse_group(group, settings.text("type") == "adamw"));
+    training.groups.push_back({group.where("names"), groups.back().parameters});
+  }
   training.schedule_spans_the_run = schedule.kind >= ScheduleRecipe::linear;
-  training.make_optimizer = [=, planned = training.schedule_spans_the_run](NamedTensors parameters,
-                                                                           const Plan& plan) {
+  training.make_optimizer = [=, planned = training.schedule_spans_the_run](
+                                NamedTensors parameters, const Plan& plan, NamedRoles roles) {
     const double decay = planned ? std::min(average, slowest_average(plan)) : average;
-    return make(
-        std::move(parameters),
-        {.schedule = schedule.for_plan(plan), .max_norm = max_norm, .average_decay = decay, .lazy = lazy});
+    return make(std::move(parameters), {.schedule = schedule.for_plan(plan),
+                                        .max_norm = max_norm,
+                                        .average_decay = decay,
+                                        .lazy = lazy,
+                                        .groups = groups,
+                                        .roles = std::move(roles)});
   };
 }
 
 }  // namespace
+
+void TrainingRecipe::require_fits(const nn::Module& network) const {
+  const NamedRoles variables = nn::roles_of(network);
+  try {
+    frozen.selection.require_names_among(frozen.where, variables);
+    for (const auto& [where, selection] : groups) selection.require_names_among(where, variables);
+  } catch (const Error& error) {
+    throw FileError(error.what());
+  }
+  const auto is_frozen = [&](const NamedTensor& each) {
+    return frozen.selection.takes(each.name, Role::other);
+  };
+  if (!frozen.selection.names.empty() && std::ranges::all_of(network.parameters(), is_frozen))
+    fail<FileError>("{}: 'frozen' leaves nothing to train", frozen.where);
+}
+
+std::unique_ptr<nn::Freeze> TrainingRecipe::freeze(const nn::Module& network) const {
+  return frozen.selection.names.empty() ? nullptr : std::make_unique<nn::Freeze>(network, frozen.selection);
+}
 
 TrainingRecipe parse_training(Settings& root) {
   TrainingRecipe training;

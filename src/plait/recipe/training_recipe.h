@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "plait/io/settings.h"
+#include "plait/nn/selecting.h"
 #include "plait/optim/optimizer.h"
 
 namespace plait {
@@ -26,6 +29,12 @@ struct Plan {
   int64_t steps() const { return epochs * epoch_steps; }
 };
 
+// Names of variables in a recipe, which can be checked only once the network is made.
+struct Mention {
+  std::string where;
+  Selection selection;
+};
+
 struct TrainingRecipe {
   static constexpr int64_t kMostFolds = 100;
 
@@ -45,7 +54,15 @@ struct TrainingRecipe {
   bool calibrates = false;
   AugmentRecipe augment;
   bool schedule_spans_the_run = false;
-  std::function<std::unique_ptr<optim::Optimizer>(NamedTensors parameters, const Plan&)> make_optimizer;
+  std::function<std::unique_ptr<optim::Optimizer>(NamedTensors parameters, const Plan&, NamedRoles roles)>
+      make_optimizer;
+  Mention frozen;  // with no names, nothing is
+  std::vector<Mention> groups;
+
+  // Throws a FileError for a name that the network lacks, or if nothing is left to train.
+  void require_fits(const nn::Module& network) const;
+  // Null if the recipe freezes nothing.
+  std::unique_ptr<nn::Freeze> freeze(const nn::Module& network) const;
 };
 
 // Reads the tables [training], [augment] and [optimizer] of a recipe.

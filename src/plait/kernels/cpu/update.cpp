@@ -54,8 +54,8 @@ struct Written {
 
 // The chunk is one of the values of the target's RowSet.
 template <class T>
-void update_touched_rows(const Update& job, const UpdateTarget& target, const Chunk& chunk, const T* gradient,
-                         const Learning<T>& to) {
+void update_touched_rows(const ElementUpdate& job, const UpdateTarget& target, const Chunk& chunk,
+                         const T* gradient, const Learning<T>& to) {
   const RowSet& rows = *RowSet::of(target.gradient);
   const auto* indices = rows.indices().data<int64_t>();
   const int64_t width = rows.values().shape(1);
@@ -99,16 +99,22 @@ double gradient_norm(std::span<const UpdateTarget> targets) {
   return std::sqrt(std::accumulate(sums.begin(), sums.end(), 0.0));
 }
 
-Update clipped(Update job, std::span<const UpdateTarget> targets) {
-  if (const double norm = job.max_norm > 0 ? gradient_norm(targets) : 0; norm > job.max_norm)
-    std::visit([&](auto& rule) { rule.gradient_scale *= job.max_norm / norm; }, job.rule);
-  return job;
+std::vector<ElementUpdate> clipped(const Update& job, std::span<const UpdateTarget> targets) {
+  const double norm = job.max_norm > 0 ? gradient_norm(targets) : 0;
+  const double scale = norm > job.max_norm ? job.max_norm / norm : 1;
+  std::vector<ElementUpdate> jobs;
+  jobs.reserve(targets.size());
+  for (const UpdateTarget& target : targets) {
+    jobs.push_back({target.rule, job.average_decay});
+    std::visit([&](auto& rule) { rule.gradient_scale *= scale; }, jobs.back().rule);
+  }
+  return jobs;
 }
 
 }  // namespace
 
-void cpu::update(const Update& unclipped, std::span<const UpdateTarget> targets) {
-  const Update job = clipped(unclipped, targets);
+void cpu::update(const Update& job, std::span<const UpdateTarget> targets) {
+  const std::vector<ElementUpdate> jobs = clipped(job, targets);
   const auto memory_of = [](const Tensor& tensor) { return tensor ? tensor.mutable_bytes() : nullptr; };
   Tensors gradients;
   std::vector<const ThinProduct*> products;
@@ -134,8 +140,8 @@ void cpu::update(const Update& unclipped, std::span<const UpdateTarget> targets)
       const ThinProduct& product = *products[band.tensor];
       const Matrix<T> left = Matrix<T>::of(product.left());
       const PackedMatrix<T>& right = product.right<T>();
-      update_loops<T>().apply_product(job, left.block(band.first, 0, band.count, left.columns), right,
-                                      written[band.tensor].as<T>() + band.first * right.columns);
+      update_loops<T>().apply_product(jobs[band.tensor], left.block(band.first, 0, band.count, left.columns),
+                                      right, written[band.tensor].as<T>() + band.first * right.columns);
     });
   });
   parallel_for(std::ssize(chunks), [&](int64_t index) {
@@ -146,8 +152,8 @@ void cpu::update(const Update& unclipped, std::span<const UpdateTarget> targets)
       const Learning<T> to = written[chunk.tensor].as<T>();
       const FlushDenormals flush;
       if (targets[chunk.tensor].lazy)
-        return update_touched_rows(job, targets[chunk.tensor], chunk, gradient, to);
-      update_loops<T>().apply(job, gradient, to + chunk.first, chunk.count);
+        return update_touched_rows(jobs[chunk.tensor], targets[chunk.tensor], chunk, gradient, to);
+      update_loops<T>().apply(jobs[chunk.tensor], gradient, to + chunk.first, chunk.count);
     });
   });
 }

@@ -32,7 +32,7 @@ void apply_rule(Rule rule, double average_decay, const T* gradient, Learning<T> 
 }
 
 template <class T>
-void apply(const Update& job, const T* gradient, const Learning<T>& to, int64_t count) {
+void apply(const ElementUpdate& job, const T* gradient, const Learning<T>& to, int64_t count) {
   std::visit([&](const auto& rule) { apply_rule(rule, job.average_decay, gradient, to, count); }, job.rule);
 }
 
@@ -68,7 +68,7 @@ HWY_NOINLINE void tile_fetching(const Matrix<T>& a, const T* b, T* result, int64
 
 // A few rows of the gradient at a time, whose parameters and moments arrive while they are worked out.
 template <class T>
-void apply_product(const Update& job, const Matrix<T>& left, const PackedMatrix<T>& right,
+void apply_product(const ElementUpdate& job, const Matrix<T>& left, const PackedMatrix<T>& right,
                    const Learning<T>& to) {
   const int64_t stride = round_up(right.columns, kPanelWidth<T>);
   const Buffer<T> gradient(kTileRows * stride);

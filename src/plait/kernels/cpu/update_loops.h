@@ -18,13 +18,18 @@ struct Learning {
   }
 };
 
+// What a step does to each element of one parameter.
+struct ElementUpdate {
+  UpdateRule rule;
+  double average_decay;
+};
+
 // The parts of an optimizer's step that depend on the instruction set. Each runs on one thread.
 template <class T>
 struct UpdateLoops {
-  // Both leave `max_norm` to the caller.
-  void (*apply)(const Update& job, const T* gradient, const Learning<T>& to, int64_t count);
+  void (*apply)(const ElementUpdate& job, const T* gradient, const Learning<T>& to, int64_t count);
   // The gradient is `left` times `right`.
-  void (*apply_product)(const Update& job, const Matrix<T>& left, const PackedMatrix<T>& right,
+  void (*apply_product)(const ElementUpdate& job, const Matrix<T>& left, const PackedMatrix<T>& right,
                         const Learning<T>& to);
   // Moves the average towards the parameter.
   void (*decay_average)(double decay, const Learning<T>& to, int64_t count);

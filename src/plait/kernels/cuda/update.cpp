@@ -1,5 +1,6 @@
 #include "plait/kernels/cuda/update.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "plait/kernels/cuda/host.h"
@@ -25,12 +26,12 @@ struct Gradient {
   Tensor values, indices, missed_decays;
 };
 
-// Calls `start(list)` for each launch's worth of `entry(i)`, over the gradients whose type is T.
-template <class T, class Entry, class Start>
-void in_launches(const std::vector<Gradient>& gradients, const Entry& entry, const Start& start) {
+// Calls `start(list)` for each launch's worth of `entry(i)`, over the chosen places below `count`.
+template <class Chosen, class Entry, class Start>
+void in_launches(size_t count, const Chosen& chosen, const Entry& entry, const Start& start) {
   EndToEnd<typename decltype(entry(0))::first_type> list{};
-  for (size_t i = 0; i < gradients.size(); ++i) {
-    if (gradients[i].values.dtype() != dtype_of<T>) continue;
+  for (size_t i = 0; i < count; ++i) {
+    if (!chosen(i)) continue;
     if (list.count == kTargetsPerLaunch) start(std::exchange(list, {}));
     const auto [own, size] = entry(i);
     list.ends[list.count] = list.size() + size;
@@ -52,8 +53,8 @@ Tensor squared_norm_of(const std::vector<Gradient>& gradients) {
   const Tensor sums = scratch({room}, DType::float64);
   int64_t used = 0;
   for_both_types([&]<class T>() {
-    in_launches<T>(
-        gradients,
+    in_launches(
+        gradients.size(), [&](size_t i) { return gradients[i].values.dtype() == dtype_of<T>; },
         [&](size_t i) { return std::pair(in<T>(gradients[i].values), gradients[i].values.size()); },
         [&](const auto& list) {
           const int64_t pieces = divide_up(list.size(), SumSquares<T>::kPiece);
@@ -70,7 +71,13 @@ Tensor squared_norm_of(const std::vector<Gradient>& gradients) {
 
 void gpu::update(const Update& job, std::span<const UpdateTarget> targets) {
   std::vector<Gradient> gradients;
-  for (const UpdateTarget& target : targets) gradients.emplace_back(target);
+  std::vector<UpdateRule> rules;  // the distinct ones, since a launch has one for all its targets
+  std::vector<size_t> rule_of;
+  for (const UpdateTarget& target : targets) {
+    gradients.emplace_back(target);
+    rule_of.push_back(std::ranges::find(rules, target.rule) - rules.begin());
+    if (rule_of.back() == rules.size()) rules.push_back(target.rule);
+  }
   const Tensor squared_norm = job.max_norm > 0 ? squared_norm_of(gradients) : Tensor();
   for_both_types([&]<class T>() {
     const auto entry = [&](size_t i) {
@@ -80,14 +87,20 @@ void gpu::update(const Update& job, std::span<const UpdateTarget> targets) {
                                  in<double>(gradients[i].missed_decays)},
                        (to.lazy ? gradients[i].values : to.parameter).size());
     };
-    in_launches<T>(gradients, entry, [&](const auto& list) {
-      std::visit(
-          [&]<class Rule>(const Rule& rule) {
-            launch(ApplyRule<T, Rule>{list, rule, job.average_decay, job.max_norm, in<double>(squared_norm)},
-                   list.size());
-          },
-          job.rule);
-    });
+    for (size_t shared = 0; shared < rules.size(); ++shared) {
+      const auto chosen = [&](size_t i) {
+        return targets[i].parameter.dtype() == dtype_of<T> && rule_of[i] == shared;
+      };
+      in_launches(targets.size(), chosen, entry, [&](const auto& list) {
+        std::visit(
+            [&]<class Rule>(const Rule& rule) {
+              launch(
+                  ApplyRule<T, Rule>{list, rule, job.average_decay, job.max_norm, in<double>(squared_norm)},
+                  list.size());
+            },
+            rules[shared]);
+      });
+    }
   });
 }
 

@@ -45,7 +45,8 @@ Run::Run(const TrainOptions& options, Setup& setup, Notes& notes, Lineage lineag
       training_(model_.recipe.training),
       curriculum_(Curriculum::of(setup)),
       plan_(curriculum_->plan()),
-      optimizer_(training_.make_optimizer(model_.network.parameters(), plan_)),
+      freeze_(training_.freeze(model_.network)),
+      optimizer_(training_.make_optimizer(model_.network.parameters(), plan_, nn::roles_of(model_.network))),
       trainer_(model_.network, *optimizer_, std::bind_front(&Run::objective, this),
                random::key(training_.seed, kStepsStream), Trainer::Scope::share) {}
 

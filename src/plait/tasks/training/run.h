@@ -46,6 +46,7 @@ class Run {
   const TrainingRecipe& training_;
   std::unique_ptr<Curriculum> curriculum_;
   Plan plan_;
+  std::unique_ptr<nn::Freeze> freeze_;  // before the optimizer, which must not see what it covers
   std::unique_ptr<optim::Optimizer> optimizer_;
   Trainer trainer_;
   BestModel best_;

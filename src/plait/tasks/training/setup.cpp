@@ -295,6 +295,7 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
 
   setup.model = new_model(std::move(recipe), std::move(known), base);
   const Model& model = *setup.model;
+  model.recipe.training.require_fits(model.network);
   if (auto* stream = std::get_if<CorpusStream>(&corpus.content)) {
     setup.train = std::move(*stream);
   } else {
