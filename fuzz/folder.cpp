@@ -192,7 +192,7 @@ Folder unpack(std::string_view input) {
 Folder read_folder(const std::filesystem::path& path) {
   Folder folder;
   std::ranges::transform(io::load_parts(path, std::span(kNames).first(kManifest), /*required=*/0),
-                         folder.begin(), &io::ModelPart::bytes);
+                         folder.begin(), [](const io::ModelPart& part) { return std::string(part.bytes); });
   return folder;
 }
 

@@ -229,10 +229,13 @@ void add_inspect(CLI::App& app, Arguments& arguments) {
 }
 
 void add_quantize(CLI::App& app, Arguments& arguments) {
-  CLI::App& quantize =
-      add_command(app, Command::quantize, "quantize", "Make a smaller and faster model, in int8", arguments);
+  CLI::App& quantize = add_command(app, Command::quantize, "quantize",
+                                   "Make a smaller model, which in int8 is also faster", arguments);
   add_path(quantize, "DIR", "", "The model", arguments.model)->required();
   add_path(quantize, "--out", "DIR", "The folder to save the new model in", arguments.out)->required();
+  add_choice(quantize, "--to", "The format of its tables and weights (default: int8)",
+             {"int8", "float16", "bfloat16"},
+             [&arguments](const std::string& name) { arguments.quantize_to = number_format(name); });
   quantize.add_flag("--overwrite", arguments.overwrite, "Replace a model that the folder already holds");
   add_computing(quantize, arguments);
 }

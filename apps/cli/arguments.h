@@ -6,6 +6,7 @@
 #include <string>
 
 #include "plait/core/device.h"
+#include "plait/core/number_format.h"
 #include "plait/tasks/train.h"
 
 namespace plait::cli {
@@ -30,6 +31,7 @@ struct Arguments {
   std::filesystem::path model;
   std::filesystem::path file = "-";
   std::filesystem::path out;  // of quantize and export
+  NumberFormat quantize_to = NumberFormat::int8;
   bool overwrite = false;
   corpus::ReadOptions reading;  // of `file`
   bool json = false;

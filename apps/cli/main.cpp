@@ -145,7 +145,7 @@ int run(const Arguments& arguments) {
       print(render(inspect({arguments.file, arguments.reading}), arguments));
       break;
     case Command::quantize:
-      model().quantize().save(arguments.out, io::Overwrite{arguments.overwrite});
+      model().quantize(arguments.quantize_to).save(arguments.out, io::Overwrite{arguments.overwrite});
       print(render(written(arguments.out), arguments));
       break;
     case Command::export_onnx:

@@ -190,7 +190,8 @@ void define_tagger(const Scope& scope) {
              [](const Tagger& self, const path& folder, bool overwrite) {
                self.save(folder, static_cast<io::Overwrite>(overwrite));
              });
-  tagger.def("quantize(self)", "The same model in int8.", [](const Tagger& self) { return self.quantize(); });
+  tagger.def("quantize(self, to)", "The same model in fewer bits.",
+             [](const Tagger& self, const std::string& to) { return self.quantize(number_format(to)); });
   tagger.def("export_onnx(self, file, overwrite)", "Write an ONNX file.",
              [](const Tagger& self, const path& file, bool overwrite) {
                self.export_onnx(file, static_cast<io::Overwrite>(overwrite));

@@ -3,7 +3,6 @@
 #include "plait/core/format.h"
 #include "plait/data/minibatches.h"
 #include "plait/io/ctf.h"
-#include "plait/io/partial_file.h"
 #include "plait/io/safetensors.h"
 #include "plait/io/word_list.h"
 #include "plait/ops/views.h"
@@ -138,11 +137,13 @@ void define_data(const Scope& scope) {
     const std::string bytes = io::to_safetensors(tensors);
     return nb::bytes(bytes.data(), bytes.size());
   });
-  scope.def("write_safetensors(path, tensors)",
-            "Write a safetensors file. An old file stays whole until the new one is.",
-            [](const Path& path, const NamedTensors& tensors) {
-              io::replace_file(path.bytes, [&](io::File& file) { file.write(io::to_safetensors(tensors)); });
+  scope.def("write_safetensors(path, tensors, *, float32_as='float32')",
+            "Write a safetensors file, with float32 tensors as they are, or rounded to 'float16' or "
+            "'bfloat16'. An old file stays whole until the new one is.",
+            [](const Path& path, const NamedTensors& tensors, const std::string& float32_as) {
+              io::write_safetensors(path.bytes, tensors, number_format(float32_as));
             });
+  scope.def("read_safetensors(path)", "", [](const Path& path) { return io::read_safetensors(path.bytes); });
   scope.def("parse_safetensors(contents: bytes, file)", "", [](const Argument& contents, const Path& file) {
     if (!PyBytes_Check(contents.value.ptr())) contents.reject("bytes");
     const auto bytes = nb::borrow<nb::bytes>(contents.value);

@@ -187,9 +187,9 @@ class Tagger:
         """Write a model folder."""
         self._model.save(folder, overwrite)
 
-    def quantize(self) -> "Tagger":
-        """The same model on the CPU, with int8 weights: smaller when saved, and faster."""
-        return Tagger(self._model.quantize())
+    def quantize(self, to: str = "int8") -> "Tagger":
+        """The same model on the CPU, with weights in "int8", "float16" or "bfloat16". int8 is also faster."""
+        return Tagger(self._model.quantize(to))
 
     def export_onnx(self, file: PathLike, *, overwrite: bool = False) -> None:
         """Write the whole model, with its vocabularies, as an ONNX file.

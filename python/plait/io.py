@@ -36,7 +36,9 @@ def read_ctf(
 
 
 def read_safetensors(path: PathLike) -> dict[str, Tensor]:
-    """Read the tensors of a safetensors file."""
+    """Read the tensors of a safetensors file. Those in F16, BF16 and I8 come as float32."""
+    if Path(path).is_file():
+        return native.read_safetensors(path)
     return native.parse_safetensors(Path(path).read_bytes(), path)
 
 

@@ -62,7 +62,7 @@ class CliLimit : public testing::Cli {
   // Saves the model with another part, and a checksum that fits it.
   void replace_part(const std::string& name, const std::string& bytes) const {
     std::vector<io::ModelPart> parts = parts_of(*load_model(scratch / "model/checkpoint"));
-    std::ranges::find(parts, name, &io::ModelPart::name)->bytes = bytes;
+    *std::ranges::find(parts, name, &io::ModelPart::name) = {name, bytes};
     io::save_parts(scratch / "model", parts, io::Overwrite::yes);
   }
 };

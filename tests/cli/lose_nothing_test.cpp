@@ -122,7 +122,7 @@ TEST_F(LosesNothing, ALoadSurvivesASwapThatNoLockHoldsUp) {
   });
   std::set<std::string> seen;
   for (int round = 0; round < 3000 || seen.size() < 2; ++round)
-    seen.insert(io::load_parts(scratch / "shared", std::array<std::string_view, 1>{"part.txt"})[0].bytes);
+    seen.emplace(io::load_parts(scratch / "shared", std::array<std::string_view, 1>{"part.txt"})[0].bytes);
   EXPECT_EQ(seen, (std::set<std::string>{"a", "b"}));
 }
 

@@ -9,8 +9,10 @@
 #include "plait/io/json.h"
 #include "plait/io/model_folder.h"
 #include "plait/io/safetensors.h"
+#include "plait/kernels/narrow.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/tensors.h"
 
 namespace plait::io {
 namespace {
@@ -27,7 +29,7 @@ TEST(Checksum, GivesThePublishedCheckValue) { EXPECT_EQ(crc64("123456789"), 0x99
 
 TEST(Checksum, AgreesWithTheDefinitionAtAnyLength) {
   std::string bytes;
-  for (uint64_t crc = ~uint64_t{0}; bytes.size() < 1100;) {
+  for (uint64_t crc = ~uint64_t{0}; bytes.size() < 1600;) {
     ASSERT_EQ(crc64(bytes), ~crc) << bytes.size();
     const size_t half = bytes.size() / 2;
     ASSERT_EQ(crc64_joined(crc64(bytes.substr(0, half)), crc64(bytes.substr(half)), bytes.size() - half),
@@ -75,6 +77,39 @@ TEST(Safetensors, KeepsEveryTypeAndLayout) {
   }
 }
 
+TEST(Safetensors, ReadsNarrowTypesAndWritesThemBackUnchanged) {
+  for (const auto& [type, data] :
+       {std::pair(R"("F16", "shape": [2], "data_offsets": [0, 4])"s, "\0\x3C\0\xC0"s),
+        {R"("BF16", "shape": [2], "data_offsets": [0, 4])", "\x80\x3F\0\xC0"s},
+        {R"("I8", "shape": [2], "data_offsets": [0, 2])", "\x01\xFE"}}) {
+    const NamedTensors read =
+        parse_safetensors(safetensors_of(R"({"w": {"dtype": )" + type + "}}", data), "x");
+    EXPECT_THAT(read.at(0).value.to_vector<float>(), ElementsAre(1, -2));
+    EXPECT_THAT(to_safetensors(read), ::testing::EndsWith(data));
+    EXPECT_THAT(to_safetensors(read, NumberFormat::float32), ::testing::EndsWith("\0\0\x80\x3F\0\0\0\xC0"s));
+  }
+  const NamedTensors large = {{"w", asarray({1e5F})}};
+  EXPECT_THAT([&] { to_safetensors(large, NumberFormat::float16); }, FailsWith("'w'", "too large"));
+  EXPECT_THAT([&] { to_safetensors(large, NumberFormat::int8); }, FailsWith("scales"));
+  EXPECT_THAT([&] { to_safetensors({{"__metadata__", large[0].value}}); }, FailsWith("__metadata__"));
+}
+
+TEST(Safetensors, IsWrittenInPiecesFarSmallerThanATensor) {
+  const Tensor table = testing::sample(1, {5000, 400}, -1, 1, DType::float32);
+  const NamedTensors saved = {
+      {"transposed", table.view({400, 5000}, {1, 400})},
+      {"scaled", kernels::narrowed(table, NumberFormat::int8, kernels::ScalePer::row)},
+      {"half", kernels::narrowed(table, NumberFormat::float16)}};
+  const int64_t before = memory_use().live_bytes;
+  std::string bytes;
+  stream_safetensors(saved, [&](std::string_view piece) {
+    EXPECT_LT(memory_use().live_bytes - before, table.size() * 2);
+    bytes += piece;
+  });
+  const NamedTensors loaded = parse_safetensors_in_place(bytes, "x");
+  for (const auto& [name, value] : saved) EXPECT_TRUE(testing::SameBits(*find(loaded, name), value)) << name;
+}
+
 TEST(Safetensors, RefusesSizesThatTheFileDoesNotBack) {
   const auto parse = [](const std::string& header) {
     parse_safetensors(safetensors_of(header, "1234"), "x");
@@ -102,7 +137,7 @@ class ModelFolder : public ::testing::Test {
 
   std::string load() const {
     const auto parts = load_parts(folder, std::array<std::string_view, 2>{"config.json", "weights.bin"});
-    return parts[0].bytes + "+" + parts[1].bytes;
+    return std::string(parts[0].bytes) + "+" + std::string(parts[1].bytes);
   }
 
   Scratch scratch;
@@ -126,6 +161,32 @@ TEST_F(ModelFolder, TheCheckBeforeSavingLeavesNothing) {
   scratch.write("deep", "");
   EXPECT_THAT([&] { require_can_save(folder, Overwrite::yes); },
               FailsWith<FileError>("deep", "a file has that name"));
+}
+
+TEST_F(ModelFolder, ALargePartIsCheckedOutlastsItsFolderAndIsNeverWrittenTo) {
+  const Tensor table = testing::sample(1, {1001, 301}, -1, 1, DType::float32);
+  const auto save_table = [&](const Tensor& value) {
+    save_parts(folder, std::array{safetensors_part("weights.bin", {{"table", value}})}, Overwrite::yes);
+  };
+  const auto load_table = [&] {
+    const ModelPart part = load_parts(folder, std::array<std::string_view, 1>{"weights.bin"})[0];
+    return parse_safetensors_in_place(part.bytes, part.file)[0].value;
+  };
+  save_table(table);
+  *load_table().mutable_data<float>() = 7;
+  const Tensor loaded = load_table();
+  save_table(loaded);
+  save_table(asarray({1.0F}));
+  kernels::evict(loaded);
+  EXPECT_TRUE(testing::SameBits(loaded, table));
+  loaded.storage().set_derived(std::make_shared<Storage::Derived>());
+  EXPECT_NE(loaded.storage().derived(), nullptr);
+
+  save_table(table);
+  std::string damaged = to_safetensors({{"table", table}});
+  damaged[700'000] ^= 1;
+  testing::write_file(file_starting(folder, "weights"), damaged);
+  EXPECT_THAT(load_table, FailsWith<FileError>("damaged", "changed"));
 }
 
 TEST_F(ModelFolder, DamageIsAClearError) {

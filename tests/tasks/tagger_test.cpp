@@ -145,7 +145,8 @@ TEST(Tagger, WeightsThatDoNotFitTheConfigurationAreAClearError) {
   const Scratch scratch;
   for (const char* name : {"tests/tasks/model-v1", "tests/tasks/model-v2"}) {
     std::vector<io::ModelPart> parts = parts_of(*load_model(testing::source_path(name)));
-    const NamedTensors state = io::parse_safetensors(parts[2].bytes, "");
+    const NamedTensors state =
+        io::read_safetensors(testing::file_starting(testing::source_path(name), "weights"));
     for (size_t i = 0; i < state.size(); ++i) {
       const Tensor& right = state[i].value;
       Tensors wrong = {zeros({0}, right.dtype()), astype(right, DType::float64), astype(right, DType::int32)};
@@ -153,7 +154,7 @@ TEST(Tagger, WeightsThatDoNotFitTheConfigurationAreAClearError) {
       for (const Tensor& value : wrong) {
         NamedTensors changed = state;
         changed[i].value = value;
-        parts[2].bytes = io::to_safetensors(changed);
+        parts[2] = io::safetensors_part(parts[2].name, changed);
         io::save_parts(scratch.path(), parts, io::Overwrite::yes);
         EXPECT_THAT([&] { load(scratch.path()); }, FailsWith<FileError>("weights-", "do not fit"))
             << state[i].name << " as " << to_string(value.spec());

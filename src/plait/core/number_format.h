@@ -16,6 +16,9 @@ constexpr std::string_view to_string(NumberFormat format) {
   return kNumberFormats[static_cast<size_t>(format)];
 }
 
+// Throws unless it is one of those names.
+NumberFormat number_format(std::string_view name);
+
 constexpr int64_t size_of(NumberFormat format) {
   return format == NumberFormat::float32 ? 4 : format == NumberFormat::int8 ? 1 : 2;
 }

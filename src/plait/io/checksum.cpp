@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "plait/kernels/crc_fold.h"
+
 namespace plait::io {
 namespace {
 
@@ -41,23 +43,36 @@ uint64_t product(uint64_t a, uint64_t b) {
   return sum;
 }
 
-// What so many bytes of zeros multiply a checksum by.
+// What so many bits of zeros multiply a checksum by.
 uint64_t factor_of(size_t zeros) {
   uint64_t factor = uint64_t{1} << 63;
-  for (uint64_t power = factor >> 8; zeros > 0; zeros >>= 1, power = product(power, power)) {
+  for (uint64_t power = factor >> 1; zeros > 0; zeros >>= 1, power = product(power, power)) {
     if (zeros % 2 == 1) factor = product(factor, power);
   }
   return factor;
 }
 
-}  // namespace
-
-uint64_t crc64_joined(uint64_t first, uint64_t second, size_t second_size) {
-  return product(first, factor_of(second_size)) ^ second;
+uint64_t after(uint64_t crc, std::string_view bytes) {
+  for (; bytes.size() >= 8; bytes.remove_prefix(8)) crc = advanced(crc, bytes.data());
+  for (const char byte : bytes)
+    crc = kTables[0][(crc ^ static_cast<unsigned char>(byte)) & 0xFF] ^ (crc >> 8);
+  return crc;
 }
 
-uint64_t crc64(std::string_view bytes) {
-  // Each step waits for the last, so four parts go side by side and are joined afterwards.
+uint64_t by_folding(std::string_view bytes, kernels::CrcFold fold) {
+  constexpr size_t kBlock = kernels::kFoldedBytes;
+  // A carry-less product of reflected bits comes out one place higher.
+  static const std::array factors = {factor_of(8 * kBlock + 63), factor_of(8 * kBlock - 1)};
+  std::array<char, kBlock> folded{};
+  bytes.copy(folded.data(), kBlock);
+  for (char& byte : std::span(folded).first(sizeof(uint64_t))) byte = static_cast<char>(~byte);
+  const size_t whole = bytes.size() / kBlock * kBlock;
+  fold(folded, factors, bytes.substr(kBlock, whole - kBlock));
+  return ~after(after(0, {folded.data(), kBlock}), bytes.substr(whole));
+}
+
+// Each step waits for the last, so four parts go side by side and are joined afterwards.
+uint64_t in_four_parts(std::string_view bytes) {
   std::array<uint64_t, 4> parts = {~uint64_t{0}};
   const size_t part_size = bytes.size() / parts.size() / 8 * 8;
   for (size_t at = 0; at < part_size; at += 8) {
@@ -65,11 +80,21 @@ uint64_t crc64(std::string_view bytes) {
     for (size_t i = 0; i < parts.size(); ++i) parts[i] = advanced(parts[i], &bytes[i * part_size + at]);
   }
   uint64_t crc = 0;
-  for (const uint64_t factor = factor_of(part_size); const uint64_t part : parts)
+  for (const uint64_t factor = factor_of(8 * part_size); const uint64_t part : parts)
     crc = product(crc, factor) ^ part;
-  for (const char byte : bytes.substr(parts.size() * part_size))
-    crc = kTables[0][(crc ^ static_cast<unsigned char>(byte)) & 0xFF] ^ (crc >> 8);
-  return ~crc;
+  return ~after(crc, bytes.substr(parts.size() * part_size));
+}
+
+}  // namespace
+
+uint64_t crc64_joined(uint64_t first, uint64_t second, size_t second_size) {
+  return product(first, factor_of(8 * second_size)) ^ second;
+}
+
+uint64_t crc64(std::string_view bytes) {
+  if (bytes.size() < 2 * kernels::kFoldedBytes) return ~after(~uint64_t{0}, bytes);
+  const kernels::CrcFold fold = kernels::crc_fold();
+  return fold != nullptr ? by_folding(bytes, fold) : in_four_parts(bytes);
 }
 
 }  // namespace plait::io

@@ -1,17 +1,21 @@
 #include "plait/io/file.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
-#include <memory>
 #include <system_error>
 #include <utility>
 
 #include "plait/core/format.h"
+#include "plait/core/huge_pages.h"
 #include "plait/core/threads.h"
 
 namespace plait::io {
@@ -24,11 +28,16 @@ auto uninterrupted(const Call& call) {
   return result;
 }
 
-// Faulting small pages in takes longer than reading into them. This is only advice, so it may fail.
-void prefer_huge_pages(char* memory, size_t size) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  if (void* start = memory; std::align(kHugePage, kHugePage, start, size) != nullptr)
-    ::madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+bool is_local(int descriptor) {
+  // Older system headers lack these two.
+  constexpr uint32_t kXfs = 0x58465342;
+  constexpr uint32_t kZfs = 0x2FC12FC1;
+  constexpr std::array<uint32_t, 8> kLocal = {EXT4_SUPER_MAGIC,      kXfs,          BTRFS_SUPER_MAGIC,
+                                              F2FS_SUPER_MAGIC,      kZfs,          TMPFS_MAGIC,
+                                              OVERLAYFS_SUPER_MAGIC, SQUASHFS_MAGIC};
+  struct statfs status{};
+  return ::fstatfs(descriptor, &status) == 0 &&
+         std::ranges::count(kLocal, static_cast<uint32_t>(status.f_type)) > 0;
 }
 
 }  // namespace
@@ -71,22 +80,41 @@ size_t File::read_some(std::span<char> buffer) {
   return count;
 }
 
-std::string File::read_exactly(int64_t size,
-                               const std::function<void(int64_t, std::string_view)>& use) const {
+void File::read_at(int64_t offset, std::span<char> buffer) const {
+  parallel_ranges(std::ssize(buffer), kRunBytes, [&](int64_t first, int64_t last) {
+    for (int64_t at = first; at < last;) {
+      const ssize_t count =
+          uninterrupted([&] { return ::pread(descriptor_, &buffer[at], last - at, offset + at); });
+      if (count < 0) fail_to("read");
+      if (count == 0)
+        fail<FileError>("{}: expected {} bytes, but the file ends early", name_, offset + std::ssize(buffer));
+      at += count;
+    }
+  });
+}
+
+std::string File::read_exactly(int64_t size) const {
   std::string bytes;
   bytes.reserve(size);
   prefer_huge_pages(bytes.data(), size);
   bytes.resize(size);
-  parallel_ranges(size, kRunBytes, [&](int64_t first, int64_t last) {
-    for (int64_t at = first; at < last;) {
-      const ssize_t count = uninterrupted([&] { return ::pread(descriptor_, &bytes[at], last - at, at); });
-      if (count < 0) fail_to("read");
-      if (count == 0) fail<FileError>("{}: expected {} bytes, but the file ends early", name_, size);
-      at += count;
-    }
-    if (use) use(first / kRunBytes, std::string_view(bytes).substr(first, last - first));
-  });
+  read_at(0, bytes);
   return bytes;
+}
+
+void File::scan(int64_t size, const std::function<void(int64_t, std::string_view)>& use) const {
+  parallel_ranges(size, kRunBytes, [&](int64_t first, int64_t last) {
+    const Buffer<char> run(kRunBytes);
+    read_at(first, std::span(run.data(), last - first));
+    use(first / kRunBytes, std::string_view(run.data(), last - first));
+  });
+}
+
+std::optional<SharedBytes> File::map(int64_t size) const {
+  if (!is_local(descriptor_)) return {};
+  void* address = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_, 0);
+  if (address == MAP_FAILED) return {};
+  return SharedBytes::of_mapping(address, size);
 }
 
 void File::write(std::string_view bytes) {

@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "plait/core/shared_bytes.h"
 
 namespace plait::io {
 
@@ -28,10 +31,15 @@ class File {
   void seek(int64_t offset);
   // Waits for at least one byte, and returns the count; 0 at the end.
   size_t read_some(std::span<char> buffer);
-  // The first `size` bytes, read on all cores. `use` sees each run of them while it is still in the cache.
-  std::string read_exactly(int64_t size,
-                           const std::function<void(int64_t run, std::string_view)>& use = {}) const;
+  // These read on all cores, and fail if the file ends early.
+  void read_at(int64_t offset, std::span<char> buffer) const;
+  std::string read_exactly(int64_t size) const;
+  // Shows `use` each run of the first `size` bytes, and keeps none of them.
+  void scan(int64_t size, const std::function<void(int64_t run, std::string_view)>& use) const;
   static constexpr int64_t kRunBytes = 256 << 10;
+  // The first `size` bytes, which outlast the file's removal but must not be rewritten. None unless the file
+  // is on a local disk: another host could take it away.
+  std::optional<SharedBytes> map(int64_t size) const;
   void write(std::string_view bytes);
   // Returns when the contents are on the disk.
   void sync();

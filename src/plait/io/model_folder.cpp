@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <optional>
 #include <system_error>
 #include <utility>
@@ -27,6 +28,7 @@ constexpr std::string_view kFormatName = "plait-model";
 constexpr size_t kChecksumDigits = 16;
 constexpr int kFewestAttempts = 3;  // a folder may be swapped back, too
 constexpr int kMostAttempts = 100;
+constexpr int64_t kLeastMappedBytes = 1 << 20;
 
 std::string spelled(uint64_t crc) { return formatted("{:016x}", crc); }
 
@@ -92,6 +94,32 @@ std::string read_manifest(const fs::path& folder) {
   return file.read_exactly(file.size());
 }
 
+// Not through its mapping, which would bring the whole file into the process.
+uint64_t crc64_of_file(const File& file, int64_t size) {
+  std::vector<uint64_t> shares(divide_up(size, File::kRunBytes));
+  file.scan(size, [&](int64_t run, std::string_view contents) {
+    shares[run] = crc64_joined(crc64(contents), 0, size - run * File::kRunBytes - contents.size());
+  });
+  return std::reduce(shares.begin(), shares.end(), uint64_t{0}, std::bit_xor());
+}
+
+struct Written {
+  std::string checksum;
+  int64_t size = 0;
+};
+
+Written write_part(const ModelPart& part, File& file) {
+  uint64_t crc = 0;
+  int64_t size = 0;
+  const auto write = [&](std::string_view piece) {
+    file.write(piece);
+    crc = crc64_joined(crc, crc64(piece), piece.size());
+    size += std::ssize(piece);
+  };
+  part.stream ? part.stream(write) : write(part.bytes);
+  return {spelled(crc), size};
+}
+
 ModelPart read_part(const fs::path& folder, std::string_view name, Settings entry) {
   const int64_t size = entry.integer("bytes", {});
   const std::string checksum = entry.text("crc64");
@@ -108,11 +136,9 @@ ModelPart read_part(const fs::path& folder, std::string_view name, Settings entr
   if (file.size() != size) {
     fail<FileError>("{}: the model is damaged: expected {} bytes, found {}", file.name(), size, file.size());
   }
-  std::vector<std::pair<uint64_t, size_t>> runs(divide_up(size, File::kRunBytes));
-  std::string bytes = file.read_exactly(
-      size, [&](int64_t run, std::string_view contents) { runs[run] = {crc64(contents), contents.size()}; });
-  uint64_t whole = 0;
-  for (const auto& [crc, run_size] : runs) whole = crc64_joined(whole, crc, run_size);
+  const std::optional<SharedBytes> mapped = size >= kLeastMappedBytes ? file.map(size) : std::nullopt;
+  SharedBytes bytes = mapped ? *mapped : file.read_exactly(size);
+  const uint64_t whole = mapped ? crc64_of_file(file, size) : crc64(bytes);
   if (spelled(whole) != checksum) {
     fail<FileError>("{}: the model is damaged: the file has changed since it was saved", file.name());
   }
@@ -164,26 +190,25 @@ void save_parts(const fs::path& folder, std::span<const ModelPart> parts, Overwr
   require_may_replace(folder, overwrite);
 
   const std::optional<fs::perms> permissions = common_permissions(std::array{folder, as_private_as}, parts);
-  const auto publish = [&](std::string_view name, std::string_view bytes) {
-    publish_file(folder / name, [&](File& file) { file.write(bytes); }, permissions);
-  };
   Provisional new_files;  // they go while the lock still holds
   Value::Table entries;
   Names files;
   for (const ModelPart& part : parts) {
-    const std::string checksum = spelled(crc64(part.bytes));
-    const std::string& name = files.emplace_back(file_name(part.name, checksum));
-    // A part that has not changed belongs to the old model too.
-    if (std::error_code error; !fs::exists(folder / name, error) && !error) new_files.add(folder / name);
-    publish(name, part.bytes);
-    entries.push_back(
-        {part.name, Value::Table{{"file", name}, {"bytes", std::ssize(part.bytes)}, {"crc64", checksum}}});
+    const auto write_and_name = [&](File& file) -> fs::path {
+      const auto [checksum, size] = write_part(part, file);
+      const std::string& name = files.emplace_back(file_name(part.name, checksum));
+      // A part that has not changed belongs to the old model too.
+      if (std::error_code error; !fs::exists(folder / name, error) && !error) new_files.add(folder / name);
+      entries.push_back({part.name, Value::Table{{"file", name}, {"bytes", size}, {"crc64", checksum}}});
+      return name;
+    };
+    publish_file_as(folder / part.name, write_and_name, permissions);
   }
   directory.sync();
   const Value manifest =
       Value::Table{{"format", kFormatName}, {"version", kModelFormatVersion}, {"parts", entries}};
   const std::string manifest_text = to_json(manifest, JsonStyle::indented) + '\n';
-  publish(kManifestName, manifest_text);
+  publish_file(folder / kManifestName, [&](File& file) { file.write(manifest_text); }, permissions);
   new_files.keep();
   new_folders.keep();
   directory.sync();

@@ -2,22 +2,29 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "plait/core/function_ref.h"
+#include "plait/core/shared_bytes.h"
+
 // A folder whose files are replaced all at once or not at all. docs/formats.md specifies it.
 namespace plait::io {
 
 // Raised whenever an earlier release could misread a new folder. Every earlier version stays readable.
-inline constexpr int64_t kModelFormatVersion = 4;
+inline constexpr int64_t kModelFormatVersion = 5;
 inline constexpr std::string_view kManifestName = "plait-model.json";
+
+using ByteSink = FunctionRef<void(std::string_view)>;
 
 struct ModelPart {
   std::string name;  // as in "weights.safetensors"; on disk, its checksum stands before the extension
-  std::string bytes;
-  std::string file;  // the path that it was read from
+  SharedBytes bytes;
+  std::string file;                      // the path that it was read from
+  std::function<void(ByteSink)> stream;  // if set, it gives a save the contents in place of `bytes`
 };
 
 enum class Overwrite : bool { no, yes };
@@ -37,7 +44,7 @@ void save_parts(const std::filesystem::path& folder, std::span<const ModelPart> 
                 const std::filesystem::path& as_private_as = {});
 
 // The named parts of one save, in the order asked for, checked against their checksums. Those from the place
-// `required` on may be absent, and then come back empty.
+// `required` on may be absent, and then come back empty. Large ones are mapped, and outlast later saves.
 std::vector<ModelPart> load_parts(const std::filesystem::path& folder,
                                   std::span<const std::string_view> names, size_t required = SIZE_MAX);
 

@@ -46,6 +46,15 @@ void Provisional::make_folder(const fs::path& folder) {
 }
 
 void publish_file(const fs::path& path, FunctionRef<void(File&)> fill, std::optional<fs::perms> permissions) {
+  const auto fill_and_name = [&](File& file) {
+    fill(file);
+    return path.filename();
+  };
+  publish_file_as(path, fill_and_name, permissions);
+}
+
+void publish_file_as(const fs::path& path, FunctionRef<fs::path(File&)> fill,
+                     std::optional<fs::perms> permissions) {
   Provisional made;
   File file = create_partial(path.parent_path(), path.string(), made);
   const fs::path& partial = made.paths()[0];
@@ -53,10 +62,10 @@ void publish_file(const fs::path& path, FunctionRef<void(File&)> fill, std::opti
   if (const fs::file_status old = fs::status(path, error); !permissions && fs::is_regular_file(old))
     permissions = old.permissions();
   if (permissions) fs::permissions(partial, *permissions & fs::perms::all, error);
-  fill(file);
+  const fs::path named = path.parent_path() / fill(file);
   file.sync();
-  fs::rename(partial, path, error);
-  if (error) fail<FileError>("cannot write {}: {}", path.string(), error.message());
+  fs::rename(partial, named, error);
+  if (error) fail<FileError>("cannot write {}: {}", named.string(), error.message());
   made.keep();
 }
 

@@ -36,7 +36,11 @@ class Provisional {
 void publish_file(const std::filesystem::path& path, FunctionRef<void(File&)> fill,
                   std::optional<std::filesystem::perms> permissions = {});
 
-// The same for a path that a user gave. It follows a link.
+// The same for a file whose name depends on its contents: `fill` returns it. Until then `path` stands for it.
+void publish_file_as(const std::filesystem::path& path, FunctionRef<std::filesystem::path(File&)> fill,
+                     std::optional<std::filesystem::perms> permissions);
+
+// As `publish_file`, for a path that a user gave. It follows a link.
 void replace_file(const std::filesystem::path& path, FunctionRef<void(File&)> fill);
 
 // Throws unless a file can be written and renamed there. Leaves nothing behind.

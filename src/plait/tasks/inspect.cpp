@@ -114,7 +114,7 @@ CtfSummary summarize_ctf(const std::filesystem::path& path) {
 
 ModelSummary summarize(const Model& model) {
   const Recipe& recipe = model.recipe;
-  ModelSummary summary{.parameters = parameter_count(model), .int8 = model.quantized};
+  ModelSummary summary{.parameters = parameter_count(model), .weights = model.format};
   for (size_t index = 0; index < recipe.layers.size(); ++index) {
     const LayerRecipe& layer = recipe.layers[index];
     ModelSummary::Layer& row = summary.layers.emplace_back(ModelSummary::Layer{layer.name, layer.type->name});

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "plait/core/number_format.h"
 #include "plait/io/ctf.h"
 #include "plait/tasks/corpus_source.h"
 #include "plait/train/spans.h"
@@ -67,7 +68,7 @@ struct ModelSummary {
   };
 
   int64_t parameters = 0;
-  bool int8 = false;
+  NumberFormat weights = NumberFormat::float32;
   std::vector<Layer> layers;
   std::vector<NamedCount> vocabularies;
 };

@@ -168,8 +168,10 @@ std::string text_of(const ModelSummary& summary) {
   }
   std::vector<Row> vocabularies = {{"vocabulary", "size"}};
   for (const auto& [name, count] : summary.vocabularies) vocabularies.push_back({name, with_commas(count)});
-  return formatted("{}{}\n\n{}\n{}", counted(summary.parameters, "parameter"),
-                   summary.int8 ? ", in int8" : "", table_of(layers, 3), table_of(vocabularies, 1));
+  return formatted(
+      "{}{}\n\n{}\n{}", counted(summary.parameters, "parameter"),
+      summary.weights == NumberFormat::float32 ? "" : formatted(", in {}", to_string(summary.weights)),
+      table_of(layers, 3), table_of(vocabularies, 1));
 }
 
 std::string text_of(const Profile& profile, int64_t steps) {

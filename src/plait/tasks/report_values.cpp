@@ -180,7 +180,8 @@ Value value_of(const ModelSummary& summary) {
     if (!layer.same_as.empty()) row.set("same_as", layer.same_as);
   }
   return Value::Table{{"parameters", summary.parameters},
-                      {"int8", summary.int8},
+                      {"weights", to_string(summary.weights)},
+                      {"int8", summary.weights == NumberFormat::int8},
                       {"layers", layers},
                       {"vocabularies", value_of(summary.vocabularies)}};
 }

@@ -135,7 +135,7 @@ void Tagger::save(const std::filesystem::path& folder, io::Overwrite overwrite) 
   io::save_parts(folder, parts_of(*model_), overwrite);
 }
 
-Tagger Tagger::quantize() const { return Tagger(quantized(*model_)); }
+Tagger Tagger::quantize(NumberFormat to) const { return Tagger(quantized(*model_, to)); }
 
 void Tagger::export_onnx(const std::filesystem::path& file, io::Overwrite overwrite) const {
   const std::string bytes = onnx::to_onnx(*model_);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "plait/core/number_format.h"
 #include "plait/corpus/records.h"
 #include "plait/io/model_folder.h"
 #include "plait/tasks/corpus_source.h"
@@ -36,8 +37,9 @@ class Tagger {
   Evaluation evaluate(const CorpusSource& corpus, const EvaluateOptions& options = {}) const;
   void save(const std::filesystem::path& folder, io::Overwrite overwrite = io::Overwrite::no) const;
 
-  // The same model on the CPU, with int8 weights and integer products.
-  Tagger quantize() const;
+  // The same model on the CPU, with its tables and weights in fewer bits. With int8 its products are of
+  // integers.
+  Tagger quantize(NumberFormat to = NumberFormat::int8) const;
   // Writes the whole model and its vocabularies. Throws, and names the layer, if one cannot be exported.
   // It replaces an earlier export, but no other file unless told to.
   void export_onnx(const std::filesystem::path& file, io::Overwrite overwrite = io::Overwrite::no) const;

@@ -25,8 +25,7 @@ const text::Ngrams& NgramReader::operator()(std::span<const int32_t> sequence) {
 
 ScoreParts score_parts(const Model& model, const Forms& forms, const data::Sequences& words,
                        std::span<const Ragged> scores) {
-  const Tensor& table = model.ngrams->table();
-  const int64_t labels = table.shape(1);
+  const int64_t labels = model.ngrams->table().shape(1);
   ScoreParts parts{scores[model.recipe.head_with_ngrams().value()].values().to_vector<float>(),
                    std::vector<float>(words.size() * labels)};
   parts.excess.reserve(parts.ngrams.size());
@@ -34,8 +33,7 @@ ScoreParts score_parts(const Model& model, const Forms& forms, const data::Seque
   NgramReader ngrams_of(model, forms);
   for (int64_t sequence = 0; sequence < words.size(); ++sequence) {
     const SparseVector vector = model.ngrams->vector_of(ngrams_of(words[sequence]));
-    add_weighted_rows(vector, table.data<float>(),
-                      std::span(parts.ngrams).subspan(sequence * labels, labels));
+    model.ngrams->add_scores(vector, std::span(parts.ngrams).subspan(sequence * labels, labels));
     const float factor = Mix::factor_for(vector);
     for (int64_t place = sequence * labels; place < (sequence + 1) * labels; ++place) {
       parts.layers[place] *= factor;

@@ -7,7 +7,6 @@
 #include "plait/io/json.h"
 #include "plait/io/safetensors.h"
 #include "plait/io/text.h"
-#include "plait/ops/views.h"
 #include "plait/tasks/model/quantization.h"
 
 namespace plait {
@@ -20,6 +19,8 @@ constexpr const char* kConfigPart = "config.json";
 constexpr const char* kVocabulariesPart = "vocabularies.json";
 constexpr const char* kWeightsPart = "weights.safetensors";
 constexpr const char* kFeaturesPart = "features.json";  // from format version 2 on
+// No layer's name has a space.
+constexpr const char* kVectorsName = "pretrained vectors";
 constexpr std::array kCuts = {std::pair("always", text::Cut::always),
                               std::pair("in_unknown_words", text::Cut::in_unknown_words),
                               std::pair("at_known_words", text::Cut::at_known_words)};
@@ -98,20 +99,31 @@ void take_vectors(NamedTensors& state, Vocabularies& vocabularies) {
   std::erase_if(state, [](const NamedTensor& leaf) { return leaf.name == kVectorsName; });
 }
 
-NamedTensors state_of(const Model& model) {
-  NamedTensors state = model.network.state();
-  if (model.vocabularies.vectors) state.push_back({kVectorsName, model.vocabularies.vectors});
+std::vector<TensorWithRole> state_of(const Model& model) {
+  std::vector<TensorWithRole> state = state_with_roles(model.network);
+  if (model.vocabularies.vectors) state.push_back({kVectorsName, model.vocabularies.vectors, Role::table});
   if (model.ngrams) model.ngrams->add_to(state);
-  for (NamedTensor& leaf : state) leaf.value = to_device(leaf.value, Device::cpu);
   return state;
 }
 
-std::shared_ptr<Model> with_state(Recipe recipe, Vocabularies vocabularies, NamedTensors state) {
+NumberFormat parse_format(io::Settings& config) {
+  // Up to format version 4, there was only a flag.
+  const char* fallback = config.flag("int8", false) ? "int8" : "float32";
+  return static_cast<NumberFormat>(
+      config.choice("weights", {kNumberFormats.begin(), kNumberFormats.end()}, fallback));
+}
+
+std::shared_ptr<Model> with_state(Recipe recipe, Vocabularies vocabularies, const NamedTensors& stored,
+                                  NumberFormat format) {
+  NamedTensors state = from_stored(stored);
   take_vectors(state, vocabularies);
   auto model = std::make_shared<Model>(std::move(recipe), std::move(vocabularies));
   if (const std::optional<size_t> head = model->recipe.head_with_ngrams())
     model->ngrams = NgramPath::take(state, model->labels(*head).size());
   model->network.restore(state);
+  require_format(state_of(*model), format);
+  model->format = format;
+  model->quantized = format == NumberFormat::int8;
   return model;
 }
 
@@ -154,12 +166,12 @@ Value features_of(const Vocabularies& vocabularies) {
                       {"span_openers", Value::list_of(vocabularies.span_openers.names())}};
 }
 
-std::shared_ptr<Model> quantized(const Model& model) {
+std::shared_ptr<Model> quantized(const Model& model, NumberFormat format) {
+  if (format == NumberFormat::float32) fail("quantize: expected int8, float16 or bfloat16, got float32");
   const std::shared_ptr<Model> copy =
-      with_state(model.recipe, model.vocabularies, dequantize(quantize(state_of(model)).tensors));
+      with_state(model.recipe, model.vocabularies, to_stored(state_of(model), format), format);
   copy->temperatures = model.temperatures;
   copy->mix = model.mix;
-  copy->quantized = true;
   return copy;
 }
 
@@ -172,12 +184,11 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
   for (size_t index = 0; index < model.recipe.fields.size(); ++index) {
     fields.set(model.recipe.fields[index].name, Value::list_of(model.vocabularies.fields[index].names()));
   }
-  const QuantizedState state = model.quantized ? quantize(state_of(model)) : QuantizedState{state_of(model)};
 
   std::vector<io::ModelPart> parts;
   Value config = Value::Table{{"task", kTask},
                               {"has_ctf_ids", model.vocabularies.has_ctf_ids},
-                              {"int8", model.quantized},
+                              {"weights", to_string(model.format)},
                               {"temperatures", temperatures},
                               {"recipe", model.recipe.document}};
   if (model.ngrams)
@@ -187,7 +198,9 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
   if (!model.run.empty()) config.set("run", model.run);
   parts.push_back(json_part(kConfigPart, config));
   parts.push_back(json_part(kVocabulariesPart, fields));
-  parts.push_back({kWeightsPart, io::to_safetensors(state.tensors, state.integral)});
+  // Pretrained vectors stay narrow when a model is trained further.
+  const auto widens = model.format == NumberFormat::float32 ? std::optional(model.format) : std::nullopt;
+  parts.push_back(io::safetensors_part(kWeightsPart, to_stored(state_of(model), model.format), widens));
   parts.push_back(json_part(kFeaturesPart, features_of(model.vocabularies)));
   return parts;
 }
@@ -195,24 +208,23 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
 std::shared_ptr<Model> load_model(const std::filesystem::path& folder) {
   constexpr std::array<std::string_view, 4> kParts = {kConfigPart, kVocabulariesPart, kWeightsPart,
                                                       kFeaturesPart};
-  std::vector<io::ModelPart> parts = io::load_parts(folder, kParts, /*required=*/3);
-  io::ModelPart& weights = parts[2];
+  const std::vector<io::ModelPart> parts = io::load_parts(folder, kParts, /*required=*/3);
+  const io::ModelPart& weights = parts[2];
 
   Value document = io::parse_json(parts[0].bytes, parts[0].file);
   io::Settings config(document, parts[0].file, "the configuration");
   config.choice("task", {kTask});
-  config.allow({"task", "has_ctf_ids", "int8", "temperatures", "mix", "run", "recipe"});
+  config.allow({"task", "has_ctf_ids", "int8", "weights", "temperatures", "mix", "run", "recipe"});
   config.table("recipe");
   Recipe recipe = parse_recipe(*document.find("recipe"), parts[0].file);
   Vocabularies vocabularies{parse_fields(parts[1], recipe), config.flag("has_ctf_ids", false)};
   if (!parts[3].name.empty()) parse_features(parts[3], recipe, vocabularies);
 
-  const bool int8 = config.flag("int8", false);
-  const NamedTensors state = io::parse_safetensors_in_place(std::move(weights.bytes), weights.file);
+  const NumberFormat format = parse_format(config);
+  const NamedTensors state = io::parse_safetensors_in_place(weights.bytes, weights.file);
   std::shared_ptr<Model> model;
   try {
-    model = with_state(std::move(recipe), std::move(vocabularies), int8 ? dequantize(state) : state);
-    model->quantized = int8;
+    model = with_state(std::move(recipe), std::move(vocabularies), state, format);
   } catch (const Error& error) {
     fail<FileError>("{}: the weights do not fit the configuration: {}", weights.file, error.what());
   }

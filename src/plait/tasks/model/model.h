@@ -32,13 +32,14 @@ struct Model {
   Network network;
   std::shared_ptr<const NgramPath> ngrams;  // if the recipe asks for them, once the layers are trained
   Mix mix;
-  std::vector<double> temperatures;  // for each head
-  bool quantized = false;            // its weights are whole numbers times scales, and it is stored so
-  std::string run;                   // names the run that gave just these weights, if one did
+  std::vector<double> temperatures;             // for each head
+  NumberFormat format = NumberFormat::float32;  // of its tables and weights
+  bool quantized = false;                       // that is int8
+  std::string run;                              // names the run that gave just these weights, if one did
 };
 
-// A copy on the CPU, with its weights rounded to int8.
-std::shared_ptr<Model> quantized(const Model& model);
+// A copy on the CPU, with its tables and weights rounded.
+std::shared_ptr<Model> quantized(const Model& model, NumberFormat format = NumberFormat::int8);
 
 // Those of the layers, and of the n-grams.
 int64_t parameter_count(const Model& model);

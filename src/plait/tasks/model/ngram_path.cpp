@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "plait/core/format.h"
+#include "plait/kernels/narrow.h"
 
 namespace plait {
 namespace {
@@ -74,8 +75,9 @@ std::shared_ptr<const NgramPath> NgramPath::take(NamedTensors& state, int64_t la
   return path;
 }
 
-void NgramPath::add_to(NamedTensors& state) const {
-  state.insert(state.end(), {{kKeys, keys_}, {kWeights, weights_}, {kTable, table_}, {kExcess, excess_}});
+void NgramPath::add_to(std::vector<TensorWithRole>& state) const {
+  state.insert(state.end(),
+               {{kKeys, keys_}, {kWeights, weights_}, {kTable, table_, Role::table}, {kExcess, excess_}});
 }
 
 int32_t NgramPath::find(uint32_t key) const {
@@ -105,6 +107,19 @@ SparseVector NgramPath::vector_of(const text::Ngrams& ngrams) const {
     for (SparseEntry& entry : std::span(vector).subspan(first)) entry.value *= factor;
   }
   return vector;
+}
+
+void NgramPath::add_scores(const SparseVector& vector, std::span<float> scores) const {
+  const kernels::Narrow* narrow = kernels::Narrow::of(table_);
+  if (narrow == nullptr) return add_weighted_rows(vector, table_.data<float>(), scores);
+  const int64_t labels = std::ssize(scores);
+  const Buffer<float> rows(std::ssize(vector) * labels);
+  SparseVector renumbered = vector;
+  for (int32_t place = 0; SparseEntry & entry : renumbered) {
+    narrow->widen_rows(entry.index, entry.index + 1, &rows[place * labels]);
+    entry.index = place++;
+  }
+  add_weighted_rows(renumbered, rows.data(), scores);
 }
 
 float Mix::factor_for(const SparseVector& ngrams) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plait/core/named.h"
+#include "plait/tasks/model/quantization.h"
 #include "plait/text/ngrams.h"
 #include "plait/train/linear_svm.h"
 
@@ -20,7 +21,7 @@ class NgramPath {
   NgramPath(Tensor keys, Tensor weights, Tensor table, Tensor excess);
   // Removes its tensors from a model's state. Null if there are none.
   static std::shared_ptr<const NgramPath> take(NamedTensors& state, int64_t labels);
-  void add_to(NamedTensors& state) const;
+  void add_to(std::vector<TensorWithRole>& state) const;
 
   const Tensor& keys() const { return keys_; }
   const Tensor& weights() const { return weights_; }
@@ -32,6 +33,8 @@ class NgramPath {
 
   // The known n-grams, each once. With the unknown ones each group would have the length 1.
   SparseVector vector_of(const text::Ngrams& ngrams) const;
+  // Adds the score of each intent.
+  void add_scores(const SparseVector& vector, std::span<float> scores) const;
 
  private:
   struct Slot {

@@ -5,7 +5,6 @@
 #include <span>
 
 #include "plait/core/format.h"
-#include "plait/core/memory.h"
 #include "plait/io/checksum.h"
 #include "plait/io/json.h"
 #include "plait/io/safetensors.h"
@@ -42,7 +41,7 @@ Tally parse_tally(io::Settings settings) {
 
 // An optimizer's whole numbers all count steps.
 NamedTensors parse_optimizer(const io::ModelPart& part, int64_t steps) {
-  NamedTensors state = io::parse_safetensors(part.bytes, part.file);
+  NamedTensors state = io::parse_safetensors_in_place(part.bytes, part.file);
   for (const auto& [name, value] : state) {
     if (value.dtype() != DType::int64) continue;
     if (std::ranges::all_of(value.to_vector<int64_t>(),
@@ -104,12 +103,10 @@ void save_checkpoint(const std::filesystem::path& folder, const Model& model, co
                                  {"stream", Value::Table{{"window", checkpoint.stream.window},
                                                          {"minibatches", checkpoint.stream.minibatches},
                                                          {"epoch_tokens", checkpoint.stream.epoch_tokens}}}};
-  // The parts are copies, and would otherwise come on top of a step's peak.
-  release_pooled_memory();
   std::vector<io::ModelPart> parts = parts_of(model);
   parts.push_back({kRunPart, io::to_json(run, io::JsonStyle::indented) + '\n'});
-  parts.push_back({kOptimizerPart, io::to_safetensors(checkpoint.optimizer)});
-  parts.push_back({kBestPart, io::to_safetensors(checkpoint.best.state)});
+  parts.push_back(io::safetensors_part(kOptimizerPart, checkpoint.optimizer));
+  parts.push_back(io::safetensors_part(kBestPart, checkpoint.best.state));
   io::save_parts(folder, parts, io::Overwrite::yes, /*as_private_as=*/folder.parent_path());
 }
 
@@ -126,7 +123,7 @@ Checkpoint load_checkpoint(const std::filesystem::path& folder) {
                        parse_tally(run.table("last_epoch")), parse_tally(run.table("this_epoch"))},
           .optimizer = parse_optimizer(parts[1], steps),
           .best = {run.integer("best_epoch", kCounts), run.number("best_score", {}),
-                   io::parse_safetensors(parts[2].bytes, parts[2].file)},
+                   io::parse_safetensors_in_place(parts[2].bytes, parts[2].file)},
           .window = run.integer("window_tokens", kCounts, 0),
           .stream = {stream.integer("window", kCounts, 0), stream.integer("minibatches", kCounts, 0),
                      stream.integer("epoch_tokens", kCounts, 0)},

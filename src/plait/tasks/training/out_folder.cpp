@@ -29,7 +29,7 @@ bool holds_result_of(const fs::path& folder, const Model& resumed, const Checkpo
     const std::shared_ptr<const Model> model = load_model(folder);
     if (!model->run.empty()) return model->run == checkpoint.lineage.run;
     // Up to format version 3, a model did not name its run.
-    return checkpoint.lineage.origin == Lineage::kUnknown && !model->quantized &&
+    return checkpoint.lineage.origin == Lineage::kUnknown && model->format == NumberFormat::float32 &&
            !first_difference(without_length(model->recipe), without_length(resumed.recipe)) &&
            model->vocabularies.fields[kWordsField].names() ==
                resumed.vocabularies.fields[kWordsField].names();
