@@ -232,6 +232,22 @@ def test_the_export_mixes_in_the_ngrams_as_we_do(tmp_path):
             assert found == pytest.approx(expected, abs=1e-4 if model is tagger else 0.01)
 
 
+def test_the_export_raises_the_gaps_of_many_intents_as_we_do(tmp_path):
+    dev = data_file("nlu/banking-10/dev.jsonl")
+    corpus = data_file("nlu/banking-10/train.jsonl")
+    tagger = plait.train(corpus, dev=dev, out=tmp_path / "model", epochs=2, verbose=False)
+    (config,) = (tmp_path / "model").glob("config-*.json")
+    assert json.loads(config.read_text())["mix"]["power"] < 0.9
+    theirs = exported(tagger, tmp_path)
+    sentences = [text.split() for text in ("where is my card", "top up", "xyzzy", "card qzxv wkjq pfft")]
+    (table,) = theirs.session.run(["intent.probabilities"], theirs.feed(sentences))
+    for row, ours in zip(table, tagger.predict(map(" ".join, sentences), tokenized=True), strict=True):
+        expected = {each["label"]: each["confidence"] for each in ours["intents"]}
+        assert dict(zip(theirs.known["labels"]["intent"], row, strict=True)) == pytest.approx(
+            expected, abs=1e-4
+        )
+
+
 @pytest.mark.parametrize(("name", "message"), [("absent/model.onnx", "no folder"), (".", "not a plain file")])
 def test_a_place_that_cannot_be_written(name, message, tmp_path):
     with pytest.raises(OSError, match=message):

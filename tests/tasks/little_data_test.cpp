@@ -1,3 +1,4 @@
+#include <cmath>
 #include <random>
 #include <set>
 
@@ -113,6 +114,62 @@ TEST(LittleData, NonsenseGetsLittleConfidenceInEveryFormOfTheModel) {
       ASSERT_LT(tagger.predict(text).intents[0].confidence, 0.6) << text;
     }
   }
+}
+
+// The probabilities if each gap to the best score, over 4, were raised to `power`.
+std::vector<double> with_power(const std::vector<RankedLabel>& intents, double power) {
+  std::vector<double> shares;
+  double total = 0;
+  for (const RankedLabel& each : intents) {
+    const double gap = std::log(intents[0].confidence / each.confidence);
+    total += shares.emplace_back(std::exp(-4 * std::pow(gap / 4, power)));
+  }
+  for (double& share : shares) share /= total;
+  return shares;
+}
+
+TEST(LittleData, CalibrationFindsThePowerThatTheLabelsWereDrawnWith) {
+  std::mt19937 generator(4);
+  Strings words(12);
+  for (std::string& word : words) word = random_word(generator);
+  Sentences sentences;
+  for (const std::string& word : words) sentences.push_back({.text = word, .intent = word});
+  const Scratch scratch;
+  const Tagger plain = train({.train = sentences, .epochs = 1}).tagger;
+  ASSERT_EQ(plain.model().mix.power, 1);
+  for (const double power : {0.6, 1.0}) {
+    Sentences dev(3000);
+    for (LabelledSentence& each : dev) {
+      std::string text = words[generator() % words.size()];
+      for (size_t more = generator() % 3; more > 0; --more) text += ' ' + words[generator() % words.size()];
+      const std::vector<RankedLabel> intents = plain.predict(text).intents;
+      const std::vector<double> shares = with_power(intents, power);
+      each = {.text = text,
+              .intent = intents[std::discrete_distribution(shares.begin(), shares.end())(generator)].label};
+    }
+    const auto out = scratch / std::to_string(power);
+    const Tagger fitted = train({.train = sentences, .dev = dev, .out = out, .epochs = 1}).tagger;
+    EXPECT_NEAR(fitted.model().mix.power, power, 0.1);
+    EXPECT_EQ(load(out).predict(words[0]).intents, fitted.predict(words[0]).intents);
+  }
+}
+
+TEST(LittleData, APowerKeepsTheRankingAndTheDoubtOfNonsense) {
+  const Scratch scratch;
+  const Sentences sentences = requests(25, 1, {"play", "book", "call", "wake", "order"});
+  const Tagger plain = train({.train = sentences, .out = scratch / "model", .epochs = 3}).tagger;
+  const std::shared_ptr<Model> model = load_model(scratch / "model");
+  model->mix.power = 0.5;
+  const Tagger raised(model);
+  for (const char* text : {"please book", "could you call now", "i want to play book"}) {
+    const std::vector<RankedLabel> before = plain.predict(text).intents;
+    const std::vector<double> expected = with_power(before, 0.5);
+    for (size_t place = 0; const auto& [label, confidence] : raised.predict(text).intents) {
+      EXPECT_EQ(label, before[place].label);
+      EXPECT_NEAR(confidence, expected[place++], 1e-4);
+    }
+  }
+  EXPECT_NEAR(raised.predict("xyzzy").intents[0].confidence, 0.2, 0.01);
 }
 
 TEST(LittleData, ACommonIntentDoesNotSwallowTheOthers) {

@@ -1,6 +1,7 @@
 #include "plait/recipe/heads.h"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <span>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "plait/io/text.h"
 #include "plait/nn/crf.h"
 #include "plait/ops/creation.h"
+#include "plait/ops/crf_logits.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/indexing.h"
 #include "plait/ops/losses.h"
@@ -24,6 +26,7 @@ namespace {
 
 using data::kNoId;
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // A CRF's work for each token grows with the square of this.
 constexpr int32_t kMaxCrfTags = 2000;
 // A lower temperature spreads a CRF's scores beyond float32, and its way out is a hundred times as slow.
@@ -93,6 +96,10 @@ class SoftmaxHead final : public Head {
   }
 
  private:
+  Tensor logits(const Ragged& scores, double temperature, nn::Context& /*context*/) const override {
+    return tempered(scores, temperature).values();
+  }
+
   double smoothing_;
 };
 
@@ -155,6 +162,11 @@ class CrfHead final : public Head {
     double temperature = 1;
   };
 
+  Tensor logits(const Ragged& scores, double temperature, nn::Context& context) const override {
+    return crf_logits(tempered(scores, temperature), crf_->transitions(context) / Scalar(temperature))
+        .values();
+  }
+
   // They stay with the learned transitions until those change, since making them outweighs a short sentence.
   std::shared_ptr<const Moves> moves(std::optional<double> temperature = {}) const {
     Storage& learned = nn::Substitution::current(learned_).storage();
@@ -191,6 +203,22 @@ class CrfHead final : public Head {
 
 Head::Head(const data::Vocabulary& labels, bool along_tokens)
     : scheme_(labels, along_tokens && marks_spans(labels)), label_count_(labels.size()) {}
+
+Head::Loss Head::soft_loss(const Ragged& scores, const Tensor& targets, double temperature,
+                           nn::Context& context) const {
+  if (!(temperature > 0 && temperature < kInfinity))
+    fail("soft_loss: expected a finite temperature above 0, got {}", temperature);
+  const Shape shape{scores.layout().rows(), label_count_};
+  if (scores.values().shape() != shape || targets.shape() != shape || !is_floating(targets.dtype())) {
+    fail("soft_loss: expected scores and floating targets of the shape {}, got {} and {}", to_string(shape),
+         to_string(scores.values().spec()), to_string(targets.spec()));
+  }
+  const Tensor own = logits(scores, temperature, context);
+  const Tensor possible = where(equal(own, -kInfinity), 0, to_device(stop_gradient(targets), own.device()));
+  return {
+      softmax_cross_entropy(own, possible, {.reduction = Reduction::sum}) * Scalar(temperature * temperature),
+      shape[0]};
+}
 
 Reading Head::read(const Ragged& scores) const {
   nn::Context context;

@@ -29,6 +29,10 @@ class Head : public nn::Module {
 
   // A target from the number of labels on is one that the model never saw, and has no loss.
   virtual Loss loss(const Ragged& scores, const data::Sequences& targets, nn::Context& context) const = 0;
+  // The cross entropy of `probabilities(scores, temperature)` against `targets`, such as a teacher's at that
+  // temperature. It is multiplied by the temperature's square, which keeps the gradient's size. A row of
+  // zeros has no loss, and neither has a tag that cannot stand at its position.
+  Loss soft_loss(const Ragged& scores, const Tensor& targets, double temperature, nn::Context& context) const;
   virtual Tensor decode(const Ragged& scores, nn::Context& context) const = 0;
   Reading read(const Ragged& scores) const;
 
@@ -49,6 +53,9 @@ class Head : public nn::Module {
   int32_t label_count() const { return label_count_; }
 
  private:
+  // Their softmax is `probabilities`, and gradients flow through them.
+  virtual Tensor logits(const Ragged& scores, double temperature, nn::Context& context) const = 0;
+
   TagScheme scheme_;
   int32_t label_count_;
 };

@@ -28,12 +28,17 @@ class NgramReader {
 // The parts of the intents' scores, each with a row for each sequence and shrunk for unfamiliar text.
 struct ScoreParts {
   std::vector<float> layers, ngrams, excess;
+  std::vector<float> factors;  // that each row was shrunk by
 
   float mixed(const Mix& mix, size_t place) const {
     return static_cast<float>(mix.layers * layers[place] + mix.ngrams * ngrams[place] -
                               mix.excess * excess[place]);
   }
 };
+
+// Applies a mix's `power` to one row of scores, as if before they were shrunk by `factor`. The best score and
+// the order stay.
+void raise_gaps(std::span<float> scores, double power, float factor);
 
 // The model has n-grams. `scores` are what its layers gave for all heads.
 ScoreParts score_parts(const Model& model, const Forms& forms, const data::Sequences& words,

@@ -192,9 +192,10 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
                               {"temperatures", temperatures},
                               {"recipe", model.recipe.document}};
   if (model.ngrams)
-    config.set("mix",
-               Value::Table{
-                   {"layers", model.mix.layers}, {"ngrams", model.mix.ngrams}, {"excess", model.mix.excess}});
+    config.set("mix", Value::Table{{"layers", model.mix.layers},
+                                   {"ngrams", model.mix.ngrams},
+                                   {"excess", model.mix.excess},
+                                   {"power", model.mix.power}});
   if (!model.run.empty()) config.set("run", model.run);
   parts.push_back(json_part(kConfigPart, config));
   parts.push_back(json_part(kVocabulariesPart, fields));
@@ -234,7 +235,7 @@ std::shared_ptr<Model> load_model(const std::filesystem::path& folder) {
   }
   io::Settings mix = config.table("mix");
   model->mix = {mix.number("layers", kPositive, Mix().layers), mix.number("ngrams", kPositive, Mix().ngrams),
-                mix.number("excess", kPositive, Mix().excess)};
+                mix.number("excess", kPositive, Mix().excess), mix.number("power", kPositive, 1)};
   if (config.has("run")) model->run = config.text("run");
   return model;
 }

@@ -52,10 +52,15 @@ struct Mix {
   // near the same confidence.
   static constexpr float kFamiliar = 0.25F;
   static constexpr float kLeastFactor = 0.01F;
+  // The gap that `power` leaves as it is. Wider ones narrow, and narrower ones widen.
+  static constexpr float kPivot = 4;
 
   double layers = 0.5;
   double ngrams = 6;
   double excess = 0.5;  // is taken off
+  // Each score's gap to the best is raised to this. Among many intents a plain softmax doubts close calls too
+  // much and clear ones too little, and no temperature mends both.
+  double power = 1;
 
   static float factor_for(const SparseVector& ngrams);
 };

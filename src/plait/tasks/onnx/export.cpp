@@ -104,8 +104,11 @@ Name mixed_with_ngrams(OnnxGraph& graph, const Model& model, const Name& scores)
   const Name factor =
       graph("Clip", {graph("Mul", {known, known}), graph.scalar(Mix::kLeastFactor), graph.scalar(1.0F)});
   const Name sum = graph("Add", {times(scores, model.mix.layers), times(sums, model.mix.ngrams)});
-  return graph(
-      "Mul", {graph("Sub", {sum, times(graph.constant(model.ngrams->excess()), model.mix.excess)}), factor});
+  const Name mixed = graph("Sub", {sum, times(graph.constant(model.ngrams->excess()), model.mix.excess)});
+  const Name best = graph("ReduceMax", {mixed}, {{"axes", Integers{1}}});
+  const Name gaps = graph("Pow", {times(graph("Sub", {best, mixed}), 1 / Mix::kPivot),
+                                  graph.scalar(static_cast<float>(model.mix.power))});
+  return graph("Mul", {graph("Sub", {best, times(gaps, Mix::kPivot)}), factor});
 }
 
 void write_head(OnnxGraph& graph, const Model& model, size_t head, Name scores, const PaddedSpace& tokens) {

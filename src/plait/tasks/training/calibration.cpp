@@ -22,6 +22,10 @@ constexpr int kRounds = 4;
 constexpr double kLeastProbability = 1e-6;
 constexpr int64_t kMostPositions = 50'000;  // plenty for one number
 constexpr int64_t kMostScores = 400'000;
+// Above 1, a power only follows the noise of a few sequences.
+constexpr double kLeastPower = 0.5;
+constexpr double kMostPower = 1;
+constexpr int kPowerRounds = 2;
 constexpr double kShareMislabelled = 0.01;
 
 struct Sample {
@@ -30,13 +34,16 @@ struct Sample {
   Reading reading;
 };
 
-// The log loss of each confidence as a forecast that its prediction is right.
+// The log loss of a confidence as a forecast that its prediction is right.
+double surprise(const Verdict& verdict) {
+  return -std::log(std::max(verdict.right ? verdict.confidence : 1 - verdict.confidence, kLeastProbability));
+}
+
 double surprise(const TagScheme& gold_scheme, const std::vector<Sample>& samples, double temperature) {
   double total = 0;
   for (const auto& [head, scored, reading] : samples) {
-    for (const auto& [confidence, right] : judge(*head, gold_scheme, scored, reading, temperature)) {
-      total -= std::log(std::max(right ? confidence : 1 - confidence, kLeastProbability));
-    }
+    for (const Verdict& verdict : judge(*head, gold_scheme, scored, reading, temperature))
+      total += surprise(verdict);
   }
   return total;
 }
@@ -83,12 +90,13 @@ struct MixSample {
     for (data::Minibatch minibatch; std::ssize(parts.layers) < kMostScores && minibatches.next(minibatch);) {
       nn::Context context;
       const Examples examples = dataset.pick(minibatch.sequences);
-      const auto [layers, ngrams, excess] =
+      const auto [layers, ngrams, excess, factors] =
           score_parts(model, dataset.forms, examples[kWordsField],
                       model.network(dataset.batch(minibatch.sequences, examples), context));
       for (int64_t first = 0; const int32_t label : examples[model.recipe.heads[head].field].ids) {
         if (label != data::kNoId && label < width) {
           gold.push_back(label);
+          parts.factors.push_back(factors[first / width]);
           parts.layers.insert(parts.layers.end(), layers.begin() + first, layers.begin() + first + width);
           parts.ngrams.insert(parts.ngrams.end(), ngrams.begin() + first, ngrams.begin() + first + width);
           parts.excess.insert(parts.excess.end(), excess.begin() + first, excess.begin() + first + width);
@@ -112,16 +120,49 @@ struct MixSample {
     }
     return total;
   }
+
+  // That of each sequence's best label.
+  double surprise_at(const Mix& mix, double temperature) const {
+    double total = 0;
+    std::vector<float> scores(parts.layers.size() / gold.size());
+    const auto sharpness = static_cast<float>(1 / temperature);
+    for (size_t row = 0, place = 0; row < gold.size(); ++row) {
+      for (float& score : scores) score = parts.mixed(mix, place++);
+      raise_gaps(scores, mix.power, parts.factors[row]);
+      const auto best = std::ranges::max_element(scores);
+      double sum = 0;
+      for (const float score : scores) sum += std::exp((score - *best) * sharpness);
+      total += surprise({1 / sum, best - scores.begin() == gold[row]});
+    }
+    return total;
+  }
 };
 
-Mix fit_mix(std::span<const Probe> probes, const Mix& expected) {
+// By turns with a temperature, for which it would otherwise stand in.
+double fit_power(const MixSample& sample, const Mix& mix, double expected_temperature) {
+  const auto allowed = [](double power) { return std::clamp(power, kLeastPower, kMostPower); };
+  Mix tried = mix;
+  for (int round = 0; round < kPowerRounds; ++round) {
+    const double temperature =
+        most_likely(expected_temperature, [&](double each) { return sample.surprise_at(tried, each); });
+    tried.power = allowed(most_likely(mix.power, [&](double each) {
+      tried.power = allowed(each);
+      return sample.surprise_at(tried, temperature);
+    }));
+  }
+  return tried.power;
+}
+
+// The weights, which decide the answers, are fitted without the power, which only shapes their confidence.
+Mix fit_mix(std::span<const Probe> probes, const Mix& expected, double expected_temperature) {
   MixSample sample;
   for (const auto& [model, dataset] : probes) sample.add(*model, dataset);
+  if (sample.gold.empty()) return expected;
   std::vector<int64_t> counts(probes[0].model->ngrams->table().shape(1));
   for (const int32_t label : sample.gold) ++counts[label];
   const std::vector<float> weights = example_weights(counts);
   Mix mix = expected;
-  for (int round = 0; round < kRounds && !sample.gold.empty(); ++round) {
+  for (int round = 0; round < kRounds; ++round) {
     for (double Mix::* part : {&Mix::ngrams, &Mix::layers, &Mix::excess}) {
       mix.*part = most_likely(expected.*part, [&](double each) {
         Mix tried = mix;
@@ -130,6 +171,7 @@ Mix fit_mix(std::span<const Probe> probes, const Mix& expected) {
       });
     }
   }
+  mix.power = fit_power(sample, mix, expected_temperature);
   return mix;
 }
 
@@ -176,7 +218,8 @@ void Calibration::apply_to(Model& model) const {
 
 Calibration calibrate(std::span<const Probe> probes, const Calibration& expected) {
   Calibration found = expected;
-  if (probes[0].model->ngrams) found.mix = fit_mix(probes, expected.mix);
+  if (const Model& model = *probes[0].model; model.ngrams)
+    found.mix = fit_mix(probes, expected.mix, expected.temperatures[model.recipe.head_with_ngrams().value()]);
   for (const Probe& probe : probes) found.apply_to(*probe.model);
   found.temperatures = fit_temperatures(probes, expected.temperatures);
   for (const Probe& probe : probes) found.apply_to(*probe.model);
