@@ -12,6 +12,12 @@ function(plait_find_modules target folder)
   set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/${modules}" BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
+# For a library that another program loads. With a RUNPATH of its own, the loader would pass over that program's
+# RPATH, as conda's Python has one, and give the whole process the system's C++ runtime, which may be too old for others.
+function(plait_use_hosts_runtime target)
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+endfunction()
+
 # Makes a shared library export only what the version script `exports` names. It is never unloaded, because
 # the pool's threads would outlive their code.
 function(plait_seal target exports)
@@ -19,4 +25,5 @@ function(plait_seal target exports)
   set_target_properties(${target} PROPERTIES
     LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   plait_find_modules(${target} ${CMAKE_INSTALL_LIBDIR})
+  plait_use_hosts_runtime(${target})
 endfunction()

@@ -11,6 +11,7 @@ target_link_libraries(plait_python PRIVATE plait plait_options plait::fmt)
 # The time goes into the library, so optimizing further would only slow the build.
 target_compile_options(plait_python PRIVATE -Og)
 target_link_options(plait_python PRIVATE LINKER:--exclude-libs,ALL)
+plait_use_hosts_runtime(plait_python)
 
 set(package ${PROJECT_BINARY_DIR}/python/plait)
 set_target_properties(plait_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX /emulator/)
+list(FILTER sources EXCLUDE REGEX "/tests/(emulator|python)/")
 add_executable(plait_tests ${sources} $<TARGET_OBJECTS:plait_c>)
 target_include_directories(plait_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(c/interface_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/apps/c)
@@ -11,6 +11,11 @@ target_link_libraries(plait_tests PRIVATE
 # The time goes into the library, so optimizing the tests would only slow the build.
 target_compile_options(plait_tests PRIVATE -O0)
 target_precompile_headers(plait_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+
+# The Python tests compare their own draws with this program's.
+add_executable(plait_seeded_model python/seeded_model.cpp)
+target_link_libraries(plait_seeded_model PRIVATE plait plait_options)
+target_compile_options(plait_seeded_model PRIVATE -O0)
 
 add_library(plait_cuda_emulator MODULE emulator/runtime.cpp)
 set_target_properties(plait_cuda_emulator PROPERTIES

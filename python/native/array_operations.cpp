@@ -33,6 +33,11 @@ struct Row {
 
 Tensor ravel(const Tensor& x) { return reshape(x, {x.size()}); }
 
+// Where NumPy copies, a result that is `x` itself would change with an optimizer's next step.
+Tensor apart_from(const Tensor& x, const Tensor& result) {
+  return result.identity() == x.identity() ? copy(x) : result;
+}
+
 Tensor as_array(const Argument& values, const optional<DType>& dtype, const optional<Device>& device,
                 bool wants_copy) {
   const Tensor tensor = as_tensor(values, dtype);
@@ -127,7 +132,10 @@ void define_elementwise(const Scope& ops, const Scope& tensor) {
       {"isfinite", isfinite, "False for NaN and the infinities."},
       {"invert", invert, "~x, for bools and integers."},
       {"logical_not", logical_not, "True for 0."}};
-  for (const auto& [name, function, doc] : kUnary) ops.def(formatted("{}(x)", name), doc, function);
+  for (const auto& row : kUnary) {
+    ops.def(formatted("{}(x)", row.name), row.doc,
+            [function = row.function](const Tensor& x) { return apart_from(x, function(x)); });
+  }
   ops.def("leaky_relu(x, slope=0.01)", "x above 0, and else slope * x.", leaky_relu);
   ops.def("elu(x, alpha=1.0)", "x above 0, and else alpha * expm1(x).", elu);
 
@@ -160,11 +168,12 @@ void define_elementwise(const Scope& ops, const Scope& tensor) {
   ops.def("_einsum(subscripts, operands)", "", [](const std::string& subscripts, const Tensors& operands) {
     return einsum(subscripts, operands);
   });
-  ops.def_with_method(tensor, "astype(x, dtype)", "Converts to another type.", astype);
+  ops.def_with_method(tensor, "astype(x, dtype)", "A copy in another type.",
+                      [](const Tensor& x, DType dtype) { return apart_from(x, astype(x, dtype)); });
   ops.def_with_method(tensor, "clip(x, min=None, max=None)", "Limits the values from below, above or both.",
                       [](const Tensor& x, const optional<Operand>& low, const optional<Operand>& high) {
                         if (low && high) return clip(x, *low, *high);
-                        return low ? maximum(x, *low) : high ? minimum(x, *high) : x;
+                        return low ? maximum(x, *low) : high ? minimum(x, *high) : copy(x);
                       });
 }
 
@@ -252,7 +261,8 @@ Tensors split_at(const Tensor& x, const Tensor& places, int axis) {
 void define_views(const Scope& ops, const Scope& tensor) {
   ops.def("reshape(x, shape)", "The same elements in another shape, of which one extent may be -1.", reshape);
   ops.def_with_method(tensor, "ravel(x)", "All elements along one axis.", ravel);
-  tensor.def("flatten(self)", "All elements along one axis.", ravel);
+  tensor.def("flatten(self)", "A copy of all elements along one axis.",
+             [](const Tensor& x) { return ravel(copy(x)); });
   ops.def("expand_dims(x, axis)", "Adds axes of extent 1.", expand_axes);
   ops.def_with_method(tensor, "squeeze(x, axis=None)", "Removes axes of extent 1.", squeeze_axes);
   ops.def("transpose(x, axes=None)", "Puts the axes in the given order, or reverses them.",

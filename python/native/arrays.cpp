@@ -7,6 +7,7 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "plait/core/followed.h"
 #include "plait/core/format.h"
 #include "plait/core/level.h"
 #include "plait/core/storage.h"
@@ -312,8 +313,6 @@ Tensor as_tensor(const Argument& argument, std::optional<DType> dtype) {
   return astype(tensor, *dtype);
 }
 
-bool is_followed(const Tensor& x) { return x.tracer() != nullptr && Level::innermost() != nullptr; }
-
 bool exports_writable(const Tensor& x) {
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (x.strides()[axis] == 0 && x.shape()[axis] > 1 && x.size() > 0) return false;
@@ -342,6 +341,7 @@ nb::object exported(const Tensor& x) {
 }
 
 nb::object to_list(const Tensor& x) {
+  require_no_gradient("tolist", x);
   const Tensor packed = x.compact_on(Device::cpu);
   return visit(x.dtype(), [&]<class T>() { return listed(packed.data<T>(), packed, 0); });
 }

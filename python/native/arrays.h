@@ -18,9 +18,6 @@ bool is_tensor_like(nb::handle value);
 // unless that is misaligned, byte-swapped or of another type than `dtype`.
 Tensor as_tensor(const Argument& argument, std::optional<DType> dtype = {});
 
-// Whether a running transform may follow `x`, so that handing its values elsewhere would hide work from it.
-bool is_followed(const Tensor& x);
-
 // An object with the buffer protocol and `__dlpack__`, over x's own memory.
 nb::object exported(const Tensor& x);
 // False for borrowed read-only memory, and for a broadcast, whose elements overlap.

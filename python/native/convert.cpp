@@ -3,6 +3,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "plait/core/followed.h"
 #include "plait/core/format.h"
 #include "python/native/arrays.h"
 

@@ -10,6 +10,7 @@
 #include "plait/nn/batch_norm.h"
 #include "plait/nn/convolution.h"
 #include "plait/nn/crf.h"
+#include "plait/nn/key_count.h"
 #include "plait/nn/lookahead.h"
 #include "plait/nn/recurrence.h"
 #include "plait/nn/recurrent.h"
@@ -107,9 +108,10 @@ class PythonCell final : public nn::Cell {
 
  private:
   static Tensors call(const Callback& method, const Tensors& inputs, nn::Context& context) {
-    const auto [results, observations] = method.call<std::tuple<Tensors, Observations>>(
-        inputs, context.training(), context.key() ? context.next_key() : Tensor(),
-        context.building() ? optional(context.dtype()) : std::nullopt);
+    const auto [results, keys_made, observations] = method.call<std::tuple<Tensors, int64_t, Observations>>(
+        inputs, context.building() ? optional(context.dtype()) : std::nullopt, context.training(),
+        context.key(), context.key() ? nn::KeyCount::total(context) : Tensor());
+    for (int64_t made = 0; made < keys_made; ++made) context.next_key();
     for (const auto& [record, values] : observations) context.observe({values, record});
     return results;
   }
@@ -162,10 +164,10 @@ void define_variable(const Scope& scope) {
                     "What layers read now; None until it is built.", [](const Variable& v) {
                       return to_python(v.pointer->value ? nn::Substitution::current(v.pointer) : Tensor());
                     });
-  variable.def("initialize(self, value) -> None", "Gives it a copy of `value`, unless it has one.",
+  variable.def("initialize(self, value) -> None", "Makes `value` its own tensor, unless it has one.",
                [](const Variable& v, const Tensor& value) -> nb::object {
                  require_no_transform("Variable");
-                 if (!v.pointer->value) v.pointer->value = copy(value);
+                 if (!v.pointer->value) v.pointer->value = value;
                  return nb::none();
                });
   variable.def("move_to(self, device) -> None", "", [](const Variable& v, Device device) -> nb::object {
@@ -189,27 +191,34 @@ void define_variable(const Scope& scope) {
   });
 }
 
+// `earlier` counts the keys that the Python context has made so far.
+nb::object lend(bool training, const optional<Tensor>& key, const optional<Tensor>& earlier,
+                const optional<DType>& building, const Callback& function) {
+  const Tensor given = key.value_or(Tensor());
+  const Context lent{std::make_shared<nn::Context>(
+      building ? nn::Context::for_building(given, *building)
+               : nn::Context(training ? nn::Mode::training : nn::Mode::inference, given))};
+  optional<nn::KeyCount> count;
+  if (earlier) count.emplace(*lent.pointer, *earlier);
+  const auto result = function.call<nb::object>(lent);
+  Observations observations;
+  for (const auto& [values, record] : lent.pointer->observations()) observations.emplace_back(record, values);
+  return to_python(std::tuple(result, lent.pointer->keys_made(), observations));
+}
+
 // One lasts for a single call of a built-in layer, so no two threads ever share it.
 void define_context(const Scope& scope) {
   const Scope context = scope.add_class<Context>("Context", "What one call of a built-in layer gets.");
-  context.init("__init__(self, training, key, building)", "",
-               [](bool training, const optional<Tensor>& key, const optional<DType>& building) {
-                 const Tensor given = key.value_or(Tensor());
-                 return Context{std::make_shared<nn::Context>(
-                     building ? nn::Context::for_building(given, *building)
-                              : nn::Context(training ? nn::Mode::training : nn::Mode::inference, given))};
-               });
+  scope.def(
+      "lend(training, key, earlier, building, function)",
+      "Calls `function` with a context. Gives its result, the number of keys made, and the observations.",
+      lend);
+  context.def("next_key(self)", "", [](const Context& own) { return own.pointer->next_key(); });
   context.def(
       "read(self, variable, shape, initializer)", "",
       [](const Context& own, const Variable& variable, const Shape& shape, const Callback& initializer) {
         return own.pointer->read(variable.pointer, shape, initializer_of(initializer));
       });
-  context.def("outcome(self)", "The number of keys made, and the observations.", [](const Context& own) {
-    Observations observations;
-    for (const auto& [values, record] : own.pointer->observations())
-      observations.emplace_back(record, values);
-    return std::tuple(own.pointer->keys_made(), observations);
-  });
 }
 
 template <class... RowWise>

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "plait/core/followed.h"
 #include "plait/core/format.h"
 #include "plait/core/level.h"
 #include "plait/ops/matmul.h"
@@ -63,6 +64,9 @@ nb::object item(const Tensor& x) {
   return visit(x.dtype(), [&]<class T>() { return nb::cast(x.item<T>()); });
 }
 
+// For readings that have no gradient to lose: text, truth and whole numbers.
+Tensor untraced(const Tensor& x) { return x.view(x.shape(), x.strides()); }
+
 int64_t length(const Tensor& x) {
   if (x.rank() == 0) fail<TypeError>("a tensor with no axes has no length");
   return x.shape()[0];
@@ -74,7 +78,7 @@ nb::object describe(const Tensor& x) {
                                to_string(x.dtype())));
   }
   const Level::Scope outside(nullptr);
-  return call_python(imported("plait._printing", "describe"), {{to_python(x.view(x.shape(), x.strides()))}});
+  return call_python(imported("plait._printing", "describe"), {{to_python(untraced(x))}});
 }
 
 // Python tries the other operand's method, or else reports both types.
@@ -113,8 +117,9 @@ void define_operators(const Scope& tensor) {
   define_operator(tensor, "ne", "", not_equal, false, "object) -> typing.Any");
   tensor.handle().attr("__hash__") = nb::none();
   tensor.def("__neg__(self)", "", negative);
-  tensor.def("__pos__(self)", "", [](const Tensor& x) { return x; });
-  tensor.def("__abs__(self)", "", [](const Tensor& x) { return abs(x); });
+  tensor.def("__pos__(self)", "", [](const Tensor& x) { return copy(x); });
+  tensor.def("__abs__(self)", "",
+             [](const Tensor& x) { return x.dtype() == DType::boolean ? copy(x) : abs(x); });
   tensor.def("__invert__(self)", "", invert);
 }
 
@@ -134,10 +139,14 @@ void define_python_protocols(const Scope& tensor) {
   tensor.def("__bool__(self)", "", [](const Tensor& x) {
     if (x.size() != 1)
       fail("bool: a tensor of the shape {} is ambiguous; use any or all", to_string(x.shape()));
-    return x.item<bool>();
+    return untraced(x).item<bool>();
   });
-  tensor.def("__int__(self) -> int", "", [](const Tensor& x) -> nb::object { return nb::int_(item(x)); });
-  tensor.def("__float__(self)", "", [](const Tensor& x) { return x.item<double>(); });
+  tensor.def("__int__(self) -> int", "",
+             [](const Tensor& x) -> nb::object { return nb::int_(item(untraced(x))); });
+  tensor.def("__float__(self)", "", [](const Tensor& x) {
+    require_no_gradient("float", x);
+    return x.item<double>();
+  });
   tensor.def("__index__(self)", "", [](const Tensor& x) {
     if (x.rank() != 0 || !is_integer(x.dtype())) {
       fail<TypeError>("expected an integer, got a tensor of {}", to_string(x.spec()));
@@ -147,10 +156,16 @@ void define_python_protocols(const Scope& tensor) {
   tensor.def("__repr__(self) -> str", "", describe);
   tensor.def("__format__(self, style) -> str", "", [](const Tensor& x, const std::string& style) {
     const bool is_number = x.rank() == 0 && x.has_values();
-    return imported("builtins", "format")(is_number ? item(x) : describe(x), to_python(style));
+    return imported("builtins", "format")(is_number ? item(untraced(x)) : describe(x), to_python(style));
   });
-  tensor.def("__reduce__(self)", "",
-             [](const Tensor& x) { return imported("plait.io", "_reduce")(to_python(x)); });
+  tensor.def("__reduce__(self)", "", [](const Tensor& x) {
+    require_no_gradient("pickle", x);
+    return imported("plait._pickling", "reduce_tensor")(to_python(x));
+  });
+  tensor.def("__copy__(self)", "", [](const Tensor& x) { return copy(x); });
+  tensor.property("_identity(self) -> int", "Equal for handles on one tensor.", [](const Tensor& x) {
+    return to_python(uint64_t{reinterpret_cast<uintptr_t>(x.identity())});
+  });
 }
 
 nb::object exported_from_cpu(const Tensor& x) {
@@ -172,6 +187,20 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) noexcept {
   }
 }
 
+void mark_as_copied(nb::handle capsule) {
+  // How DLManagedTensorVersioned begins.
+  struct Header {
+    uint32_t major, minor;
+    void* manager;
+    void (*deleter)(void*);
+    uint64_t flags;
+  };
+  constexpr uint64_t kIsCopied = 2;
+  constexpr const char* kName = "dltensor_versioned";
+  if (PyCapsule_IsValid(capsule.ptr(), kName) != 0)
+    static_cast<Header*>(PyCapsule_GetPointer(capsule.ptr(), kName))->flags |= kIsCopied;
+}
+
 nb::object to_dlpack(const Tensor& x, const nb::object& stream, const nb::object& max_version,
                      const nb::object& dl_device, const std::optional<bool>& wants_copy) {
   const bool versioned =
@@ -183,10 +212,14 @@ nb::object to_dlpack(const Tensor& x, const nb::object& stream, const nb::object
     throw nb::buffer_error(
         "__dlpack__: a reversed tensor, or a read-only one before version 1, needs a copy");
   }
-  const nb::object array = exported(needs_copy || wants_copy == true ? copy(x) : x);
+  const bool copied = needs_copy || wants_copy == true;
+  const nb::object array = exported(copied ? copy(x) : x);
   // 1 is the stream that plait works on, and -1 asks for no waiting.
   if (!stream.is_none() && !stream.equal(nb::int_(1)) && !stream.equal(nb::int_(-1))) synchronize(x.device());
-  return array.attr("__dlpack__")(nb::arg("max_version") = max_version, nb::arg("dl_device") = dl_device);
+  nb::object capsule =
+      array.attr("__dlpack__")(nb::arg("max_version") = max_version, nb::arg("dl_device") = dl_device);
+  if (copied) mark_as_copied(capsule);
+  return capsule;
 }
 
 void define_exchange(const Scope& tensor) {

@@ -15,10 +15,7 @@ namespace {
 
 // `minibatches` refers to `sequences`, which here hold only their offsets.
 struct Dealer {
-  Dealer(data::Sequences given, const data::MinibatchOptions& options)
-      : sequences(std::move(given)), minibatches(sequences, options) {}
-
-  data::Sequences sequences;
+  std::shared_ptr<const data::Sequences> sequences;
   data::Minibatches minibatches;
 };
 
@@ -155,11 +152,18 @@ void define_data(const Scope& scope) {
   minibatches.init(
       "__init__(self, layout, size, epoch_tokens, key)", "",
       [](const Layout& layout, int64_t size, int64_t epoch_tokens, const std::optional<Tensor>& key) {
-        return Minibatches{std::make_shared<Dealer>(
-            data::Sequences{.offsets = layout.offsets().to_vector<int64_t>()},
-            data::MinibatchOptions{size, epoch_tokens, key ? copy(*key) : Tensor()})};
+        const auto sequences = std::make_shared<const data::Sequences>(
+            data::Sequences{.offsets = layout.offsets().to_vector<int64_t>()});
+        const data::MinibatchOptions options{size, epoch_tokens, key ? copy(*key) : Tensor()};
+        return Minibatches{std::make_shared<Dealer>(Dealer{sequences, {*sequences, options}})};
       });
-  // This keeps the GIL, which guards the dealer's place.
+  // These keep the GIL, which guards the dealer's place.
+  minibatches.def("successor(self) -> plait._core.data.Minibatches",
+                  "A dealer of its own for the next epoch.", [](const Minibatches& own) -> nb::object {
+                    const Minibatches next{std::make_shared<Dealer>(*own.pointer)};
+                    next.pointer->minibatches.start_epoch();
+                    return to_python(next);
+                  });
   minibatches.def("next(self) -> list[int] | None", "None at the end of an epoch.",
                   [](const Minibatches& own) -> nb::object {
                     data::Minibatch minibatch;

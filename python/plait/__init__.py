@@ -1,5 +1,6 @@
 """A deep-learning toolkit for language data: tensors, ragged batches, transforms, layers and optimizers."""
 
+from plait import _pickling as _pickling
 from plait import data as data
 from plait import distributed as distributed
 from plait import io as io

@@ -1,12 +1,15 @@
-"""What the transforms that are running on this thread need to know of each other."""
+"""What the transforms and modules that are running on this thread need to know of each other."""
 
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from plait._core import Tensor
 from plait._core import nn as native
+
+if TYPE_CHECKING:
+    from plait.nn import Context
 
 Result = TypeVar("Result")
 
@@ -59,6 +62,10 @@ class Scope(threading.local):
     # In a cell's compiled step, the identities of the variables that its recording takes as inputs.
     visible: frozenset[int] | None = None
     rules: Rules | None = None
+    # That of the innermost module that was called with one. A layer that is given none takes it.
+    context: "Context | None" = None
+    # While `compile` records, the modules that have been called, by id.
+    called: dict[int, object] | None = None
 
 
 scope = Scope()

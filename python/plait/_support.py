@@ -15,6 +15,13 @@ def require(function: str, name: str, value: object, holds: bool, expected: str)
         raise TypeError(f"{function}: expected {name} to be {expected}, got {brief(value)}")
 
 
+def refuse_attribute(owner: object, name: str) -> None:
+    """For the classes whose settings live in C++, where a new attribute would be ignored in silence."""
+    if not name.startswith("_") and type(owner).__module__.startswith("plait."):
+        kind = type(owner).__name__
+        raise AttributeError(f"{kind}: cannot set {name}; make a new {kind} with the settings that you want")
+
+
 def wrapping(name: str, function: object, wrapper: Function) -> Function:
     """`wrapper`, with the name and the docstring of `function`."""
     require(name, "function", function, callable(function), "a function")

@@ -1,10 +1,13 @@
 """Trains and runs slot taggers and intent classifiers."""
 
+import copy
 import json
 import os
+import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeAlias, overload
 
 from plait._core import ops
@@ -92,7 +95,10 @@ def _pass_on_warnings(report: Report, verbose: bool) -> None:
 
 
 class Tagger:
-    """A trained model, from `train` or `load`. Any number of threads may use one."""
+    """A trained model, from `train` or `load`. Any number of threads may use one.
+
+    It can be pickled, and so sent to other processes, where it is on the CPU.
+    """
 
     def __init__(self, model: native.Tagger, training: Report | None = None) -> None:
         require("Tagger", "model", model, isinstance(model, native.Tagger), "from plait.train or plait.load")
@@ -197,6 +203,24 @@ class Tagger:
         It replaces an earlier export, but no other file unless `overwrite` is set.
         """
         self._model.export_onnx(file, overwrite)
+
+    def __getstate__(self) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(folder)
+            return vars(self) | {"_model": {file.name: file.read_bytes() for file in Path(folder).iterdir()}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, contents in state["_model"].items():
+                Path(folder, name).write_bytes(contents)
+            vars(self).update(state, _model=native.load(folder, "cpu"))
+
+    def __copy__(self) -> "Tagger":
+        return Tagger(self._model, self._training)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Tagger":
+        # The model never changes, so copies can share it.
+        return Tagger(self._model, copy.deepcopy(self._training, memo))
 
 
 def load(folder: PathLike, device: str = "cpu") -> Tagger:

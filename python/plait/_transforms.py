@@ -4,6 +4,7 @@ A tree is a tensor, an array, a Ragged, a Layout, a module or a context, or a li
 or dataclass of trees. Anything else in it passes through unchanged.
 """
 
+import functools
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 from plait._core import Layout, Tensor, ops
 from plait._core import transforms as native
 from plait._scope import Rules, in_new_trace, scope, with_values
+from plait._snapshot import Snapshot
 from plait._support import Function, checked_argnums, require, resolve_argnums, wrapping
 from plait._tree import Builder, Leaves, Structure, tree_map
 from plait.nn._context import Context, Observation
@@ -21,6 +23,7 @@ Result = TypeVar("Result")
 
 # How many sets of static arguments a compiled function keeps recordings for.
 MOST_STRUCTURES = 256
+NOTHING_HELD = Snapshot(None)
 
 
 def _with_parameters(leaves: Leaves, tensors: Sequence[Tensor], function: Callable[[], Result]) -> Result:
@@ -113,11 +116,18 @@ def grad(
 def _call_traced(
     function: Callable[..., Any], structure: Structure, builder: Builder, outputs: Leaves, note: Any = None
 ) -> Structure:
-    """Call `function` on rebuilt arguments. Its outputs are the contexts among those, and its result."""
+    """Call `function` on rebuilt arguments. Its outputs are the contexts among those, and its result.
+
+    The calling module's context counts as an argument, since layers that are given none take it.
+    """
 
     def call() -> Structure:
-        arguments, keywords = builder.build(structure)
-        result = function(*arguments, **keywords)
+        outer = scope.context
+        arguments, keywords, scope.context = builder.build(structure)
+        try:
+            result = function(*arguments, **keywords)
+        finally:
+            scope.context = outer
         outputs.outgoing = True
         return outputs.add(builder.contexts), outputs.add(result, note)
 
@@ -138,17 +148,16 @@ def _finish(
 
 
 def _absorb(context: Context, traced: Context) -> None:
-    context._move_on(traced._key if traced._has_drawn else None, traced._observations)
+    context._move_on(traced._keys_made, traced._observations)
 
 
 def _absorb_lanes(context: Context, traced: Context) -> None:
-    key = traced._key if traced._has_drawn else None
-    if key is not None and context._key is not None and key.ndim > context._key.ndim:
-        key = key[0] if len(key) else None  # the lanes shared one key
     each: list[list[Observation]] = [
         [(recorder, lane) for lane in zip(*values, strict=True)] for recorder, values in traced._observations
     ]
-    context._move_on(key, [observation for lane in zip(*each, strict=True) for observation in lane])
+    context._move_on(
+        traced._keys_made, [observation for lane in zip(*each, strict=True) for observation in lane]
+    )
 
 
 def vmap(function: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> Callable[..., Any]:
@@ -166,7 +175,9 @@ def vmap(function: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> C
                 f"vmap: in_axes has {len(in_axes)} entries, for {len(arguments)} positional arguments"
             )
         inputs, outputs = Leaves("vmap", contexts=True), Leaves("vmap", numbers=True, contexts=True)
-        structure = inputs.add((arguments, keywords), (in_axes, None if for_each else in_axes))
+        structure = inputs.add(
+            (arguments, keywords, scope.context), (in_axes, None if for_each else in_axes, None)
+        )
         result_structure: Structure = ()
 
         def flat(tensors: list[Tensor]) -> list[Tensor]:
@@ -185,17 +196,41 @@ def vmap(function: Callable[..., Any], in_axes: Any = 0, out_axes: Any = 0) -> C
     return wrapping("vmap", function, mapped)
 
 
+class _Recorded:
+    """The recordings for one set of arguments, and the captured modules as they were then."""
+
+    def __init__(self) -> None:
+        self.recordings = native.Recordings()
+        self.captured: dict[int, tuple[object, Snapshot]] = {}
+
+    def is_stale(self) -> bool:
+        return any(Snapshot(module) != then for module, then in list(self.captured.values()))
+
+    def noting_modules(self, arguments: Snapshot, function: Callable[[], Result]) -> Result:
+        called: dict[int, object] = {}
+        outer, scope.called = scope.called, called
+        try:
+            result = function()
+        finally:
+            scope.called = outer
+        for module in called.values():
+            known = [arguments, *(snapshot for _, snapshot in self.captured.values())]
+            if not any(snapshot.covers(module) for snapshot in known):
+                self.captured[id(module)] = module, Snapshot(module)
+        return result
+
+
 def compile(function: Function) -> Function:  # noqa: A001
     """The function that records the operations of `function`, and from then on replays them, fused.
 
-    It records once for each set of shapes and types, of the arguments that are not tensors, and of the
-    attributes of modules among the arguments. A tensor that `function` captures is a reference, so an
-    optimizer's changes are seen; nothing else that it captures is read again.
+    It records once for each set of shapes and types and of the arguments that are not tensors, and again when
+    anything changes that is held by a module that it takes or calls. A tensor that `function` captures is a
+    reference, so an optimizer's changes are seen; no other captured value is read again.
     """
-    recordings: OrderedDict[object, native.Recordings] = OrderedDict()
+    recordings: OrderedDict[object, _Recorded] = OrderedDict()
     lock, rules = threading.RLock(), Rules()
 
-    def recordings_for(key: object) -> native.Recordings:
+    def recordings_for(key: object) -> _Recorded:
         with lock:
             try:
                 found = recordings.get(key)
@@ -203,17 +238,19 @@ def compile(function: Function) -> Function:  # noqa: A001
                 raise TypeError(
                     f"compile: an argument that is not a tensor must be hashable: {error}"
                 ) from None
-            if found is None:
-                found = recordings[key] = native.Recordings()
+            if found is None or found.is_stale():
+                found = recordings[key] = _Recorded()
                 if len(recordings) > MOST_STRUCTURES:
                     recordings.popitem(last=False)
             return found
 
     def compiled(*arguments: Any, **keywords: Any) -> Any:
         inputs = Leaves("compile", modules=True, contexts=True)
-        if any(isinstance(each, Context) and each._building for each in (*arguments, *keywords.values())):
+        given = *arguments, *keywords.values(), scope.context
+        if any(isinstance(each, Context) and each._building for each in given):
             return function(*arguments, **keywords)
-        structure = inputs.add((arguments, keywords))
+        structure = inputs.add((arguments, keywords, scope.context))
+        held = Snapshot(inputs.mutables) if inputs.mutables else NOTHING_HELD
         # A module that `function` captures may be the one that a transform around this call follows.
         for variable in scope.substituted:
             inputs.add_variable(variable, cast(Tensor, variable.value))
@@ -222,13 +259,18 @@ def compile(function: Function) -> Function:  # noqa: A001
             tensors: list[Tensor], layouts: list[Layout]
         ) -> tuple[list[Tensor], list[Layout], Structure]:
             outputs, builder = Leaves("compile", contexts=True), Builder(tensors, layouts)
-            result = _with_parameters(
-                inputs, tensors, lambda: _call_traced(function, structure, builder, outputs)
-            )
+            traced = functools.partial(_call_traced, function, structure, builder, outputs)
+            result = found.noting_modules(held, lambda: _with_parameters(inputs, tensors, traced))
             return outputs.tensors, outputs.layouts, result
 
-        found = recordings_for((structure, tuple(inputs.variables)))
-        tensors, layouts, result = rules.during(lambda: found.compile(record, inputs.tensors, inputs.layouts))
+        found = recordings_for((structure, held, tuple(inputs.variables)))
+        tensors, layouts, result = rules.during(
+            lambda: found.recordings.compile(record, inputs.tensors, inputs.layouts)
+        )
+        if scope.called is not None:
+            # A replay calls no module, and the recording around it must still know of them.
+            used = *inputs.mutables, *(module for module, _ in found.captured.values())
+            scope.called.update((id(module), module) for module in used)
         return _finish(result, Builder(tensors, layouts), inputs.contexts, _absorb)
 
     return cast(Function, wrapping("compile", function, compiled))

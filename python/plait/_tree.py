@@ -51,6 +51,8 @@ class Leaves:
         self.variables: dict[int, tuple[native.Variable, int]] = {}
         # Whether a context stands for what layers did to it, and not for its key.
         self.outgoing = False
+        # The modules, and the other objects that pass through and could change.
+        self.mutables: list[object] = []
         self._name, self._numbers, self._modules, self._contexts = name, numbers, modules, contexts
         self._layout_places: dict[int, int] = {}
 
@@ -85,6 +87,8 @@ class Leaves:
                 note = {name: getattr(note, name) for name in names}
             fields = [getattr(tree, name) for name in names]
             return Builder.record, kind, names, self._add_children(names, fields, note, depth)
+        if kind.__eq__ is object.__eq__ and tree is not None:  # type: ignore[comparison-overlap]
+            self.mutables.append(tree)
         return Builder.static, Exact(tree)
 
     def add_variable(self, variable: native.Variable, value: Tensor, note: Any = None) -> int:
@@ -118,27 +122,26 @@ class Leaves:
         return tuple([self.add(child, own, depth + 1) for child, own in pairs])
 
     def _add_module(self, module: Module, note: Any) -> Structure:
-        variables, settings = module._contents()
+        self.mutables.append(module)
+        variables = module._named_variables()
         values = values_of(learned(variables))
         pairs = zip(values, self._notes_for(list(values), note), strict=True)
         places = tuple([(name, self.add_variable(variables[name], values[name], own)) for name, own in pairs])
-        return Builder.module, Same(module), places, settings
+        return Builder.module, Same(module), places
 
     def _add_context(self, context: Context, note: Any) -> Structure:
         if context in self.contexts:
             return Builder.known_context, self.contexts.index(context)
         self.contexts.append(context)
         key = context._key
-        if not self.outgoing:
-            # Only a stack of keys has lanes.
-            return (
-                Builder.context,
-                context.training,
-                self.add(key, note if key is None or key.ndim > 1 else None),
-                (),
-            )
-        observed = tuple((recorder, self.add(values, 0)) for recorder, values in context._observations)
-        return Builder.context, context.training, self.add(key, 0), observed, context._has_drawn
+        if self.outgoing:
+            observed = tuple((recorder, self.add(values, 0)) for recorder, values in context._observations)
+            return Builder.used_context, context.training, self.add(key, 0), context._keys_made, observed
+        count = context._key_count()
+        # Only a stack of keys has lanes.
+        lanes = note if key is None or key.ndim > 1 else None
+        counted = self.add(None if count is None else ops.asarray(count))
+        return Builder.context, context.training, self.add(key, lanes), counted
 
 
 def _is_array(kind: type) -> bool:
@@ -185,17 +188,22 @@ class Builder:
     def static(self, held: Exact | Same) -> Any:
         return held.value
 
-    def module(self, held: Same, places: tuple[tuple[str, int], ...], _settings: object) -> Any:
+    def module(self, held: Same, places: tuple[tuple[str, int], ...]) -> Any:
         return (
             {name: self._tensors[place] for name, place in places} if self._modules_as_dicts else held.value
         )
 
-    def context(
-        self, training: bool, key: Structure, observed: Structure, has_drawn: bool = False
-    ) -> Context:
+    def context(self, training: bool, key: Structure, count: Structure) -> Context:
         context = Context(training, self.build(key))
+        if context._key is not None:
+            context._earlier_keys = self.build(count)
+        self.contexts.append(context)
+        return context
+
+    def used_context(self, training: bool, key: Structure, keys_made: int, observed: Structure) -> Context:
+        context = Context(training, self.build(key))
+        context._keys_made = keys_made
         context._observations = [(recorder, self.build(values)) for recorder, values in observed]
-        context._has_drawn = has_drawn
         self.contexts.append(context)
         return context
 

@@ -42,9 +42,5 @@ def read_safetensors(path: PathLike) -> dict[str, Tensor]:
     return native.parse_safetensors(Path(path).read_bytes(), path)
 
 
-def _reduce(tensor: Tensor) -> tuple[object, tuple[bytes]]:
-    return _unpickle, (native.to_safetensors({"tensor": tensor}),)
-
-
 def _unpickle(contents: bytes) -> Tensor:
     return native.parse_safetensors(contents, "a pickled tensor")["tensor"]

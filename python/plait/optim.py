@@ -1,12 +1,18 @@
 """Optimizers, which update parameters in place in one fused pass, and schedules for their learning rate."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from plait._core import Tensor
 from plait._core import optim as native
-from plait._core.optim import cosine_schedule, exponential_schedule, linear_schedule
-from plait._support import require, weak_call
+from plait._schedules import (
+    Schedule,
+    constant_schedule,
+    cosine_schedule,
+    exponential_schedule,
+    linear_schedule,
+)
+from plait._support import refuse_attribute, require, weak_call
 from plait._types import Role, TensorLike
 from plait.nn import Module
 
@@ -23,7 +29,6 @@ __all__ = [
 ]
 
 Parameters: TypeAlias = Module | Mapping[str, Tensor]
-Schedule: TypeAlias = Callable[[int], float]
 
 
 class Group(NamedTuple):
@@ -47,6 +52,7 @@ class Optimizer:
     optimizer keeps a moving average of the parameters, in which a step counts that much less than the next.
     With `lazy`, a step leaves alone the rows of a table that were not looked up, and costs only the others.
     Each `Group` among `groups` gives some parameters settings of their own.
+    Pickled or deep-copied together with its model, it goes on training that copy.
     """
 
     def _make(
@@ -60,12 +66,25 @@ class Optimizer:
         valid = isinstance(groups, Sequence) and all(isinstance(group, Group) for group in groups)
         require(kind.__name__, "groups", groups, valid, "a list of optim.Group")
         require(kind.__name__, "schedule", schedule, schedule is None or callable(schedule), "a function")
-        self._schedule = (lambda _step: 1.0) if schedule is None else schedule
+        self._schedule = constant_schedule if schedule is None else schedule
         named = parameters.parameters() if isinstance(parameters, Module) else parameters
         roles = list(parameters.roles().items()) if isinstance(parameters, Module) else []
         step = weak_call(self, "_schedule"), max_norm, average_decay, lazy, groups, roles
         self._native = kind(named, step, *settings)
         self._names = list(named)
+        self._arguments: tuple[Any, ...] = kind, dict(named), options, *settings
+
+    def __setattr__(self, name: str, value: object) -> None:
+        refuse_attribute(self, name)
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_native": self.state()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._make(*self._arguments)
+        self.load_state(state["_native"])
 
     def step(self, gradients: Mapping[str, TensorLike], tokens: int = 1) -> None:
         """Update the parameters. `gradients` are those of a loss that is summed over `tokens` tokens."""

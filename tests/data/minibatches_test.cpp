@@ -63,6 +63,30 @@ TEST(Minibatches, AnEpochOfTokensGoesOnWhereTheLastStopped) {
   EXPECT_EQ(next_epoch(minibatches), (std::vector<Order>{{4, 0}, {1, 2}}));
 }
 
+TEST(Minibatches, AnEpochIsWholeAfterALoopThatStoppedEarly) {
+  const Sequences sequences = of_lengths({2, 2, 2, 2, 2});
+  Minibatches straight(sequences, {.size = 2, .key = random::key(1)});
+  Minibatches stopped = straight;
+  next_epoch(straight);
+  Minibatch first;
+  stopped.next(first);
+  stopped.start_epoch();
+  stopped.start_epoch();
+  EXPECT_EQ(next_epoch(stopped), next_epoch(straight));
+}
+
+TEST(Minibatches, GatherTheLabelOfEachSequence) {
+  const Sequences sequences = of_lengths({2, 1, 3, 1, 2});
+  const Tensor labels = asarray<int64_t>({0, 10, 20, 30, 40});
+  Minibatches minibatches(sequences, {.size = 4, .key = random::key(1)});
+  for (Minibatch batch; minibatches.next(batch);) {
+    Order expected;
+    for (const int64_t sequence : batch.sequences) expected.push_back(10 * sequence);
+    EXPECT_EQ(batch.gather(labels).to_vector<int64_t>(), expected);
+  }
+  EXPECT_THROW(Minibatch{.sequences = {5}}.gather(labels), IndexError);
+}
+
 TEST(Minibatches, TheKeyFixesTheOrderAndEachPassDiffers) {
   const Sequences sequences = of_lengths(std::vector<int>(50, 1));
   Minibatches first(sequences, {.key = random::key(1)});

@@ -139,6 +139,7 @@ TEST(Layers, MisuseIsAnErrorThatChangesNothing) {
   EXPECT_THAT(([&] { dense.load_state({{"weight", ones({3, 2})}, {"bias", ones({5})}}); }),
               FailsWith("bias", "(2)", "(5)"));
   EXPECT_TRUE(SameBits(dense.parameters()[0].value, before));
+  EXPECT_THAT([] { LayerNorm(128); }, FailsWith("epsilon", "128", "the width comes from the input"));
   EXPECT_THAT([] { LSTM(0); }, FailsWith("LSTM", "width", "0"));
 }
 

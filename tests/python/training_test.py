@@ -105,3 +105,18 @@ def test_each_epoch_is_shuffled_anew_with_the_fields_in_step():
     assert (
         sorted(epochs[0]) == sorted(epochs[1]) == list(zip(words.tolist(), (words * 2).tolist(), strict=True))
     )
+
+
+def test_each_sentence_keeps_its_label():
+    words = plait.ragged([[number] * (1 + number % 3) for number in range(30)])
+    labels, rows = list(range(30)), np.eye(30)
+    fields = words, labels, rows, plait.sparse.from_dense(rows)
+    dealt = []
+    for batch, label, row, sparse in plait.data.Minibatches(*fields, size=7, key=plait.random.key(1)):
+        own = [sentence[0] for sentence in batch.tolist()]
+        assert label.tolist() == row.argmax(1).tolist() == sparse.to_dense().argmax(1).tolist() == own
+        dealt += own
+    assert sorted(dealt) == labels != dealt
+    for wrong, message in (labels[1:], "field 2 has 29"), (1, "no axes"):
+        with pytest.raises(ValueError, match=message):
+            plait.data.Minibatches(words, wrong)

@@ -21,6 +21,12 @@ TEST(Grad, NestsToAnyDepth) {
   EXPECT_EQ(grad(grad(grad(fourth_power)))(number(2)).item(), 48);
 }
 
+TEST(Grad, APlainNumberCannotDropAGradient) {
+  EXPECT_THAT([] { grad([](const Tensor& x) { return x * x.item(); })(number(3)); },
+              FailsWith("stop_gradient"));
+  EXPECT_EQ(grad([](const Tensor& x) { return x * stop_gradient(x).item(); })(number(3)).item(), 3);
+}
+
 TEST(Grad, KeepsNestedDerivativesApart) {
   // d/dx [x * d/dy (x + y)] is 1; confusing the two gives 2.
   const auto f = [](const Tensor& x) { return x * grad([&](const Tensor& y) { return x + y; })(x); };
@@ -37,7 +43,9 @@ TEST(Grad, AValueThatOutlivesAnInnerGradStillCountsOutside) {
 }
 
 TEST(Grad, FollowsControlFlowAndStopsWhereTold) {
-  const auto f = [](const Tensor& x) { return x.item() > 0 ? x * stop_gradient(x) : number(1); };
+  const auto f = [](const Tensor& x) {
+    return greater(x, 0).item<bool>() ? x * stop_gradient(x) : number(1);
+  };
   EXPECT_EQ(grad(f)(number(3)).item(), 3);
   EXPECT_EQ(grad(f)(number(-3)).item(), 0);
 }

@@ -161,6 +161,12 @@ class Tensor:
 
     def __reduce__(self) -> Any: ...
 
+    def __copy__(self) -> Tensor: ...
+
+    @property
+    def _identity(self) -> int:
+        """Equal for handles on one tensor."""
+
     def __dlpack__(self, stream: object = None, max_version: object = None, dl_device: object = None, copy: bool | None = None) -> Any: ...
 
     def __dlpack_device__(self) -> tuple[int, int]: ...
@@ -172,7 +178,7 @@ class Tensor:
     __array_priority__: int = ...
 
     def astype(self, dtype: plait._types.DTypeLike) -> Tensor:
-        """Converts to another type."""
+        """A copy in another type."""
 
     def clip(self, min: plait._types.TensorLike | None = None, max: plait._types.TensorLike | None = None) -> Tensor:
         """Limits the values from below, above or both."""
@@ -216,7 +222,7 @@ class Tensor:
         """All elements along one axis."""
 
     def flatten(self) -> Tensor:
-        """All elements along one axis."""
+        """A copy of all elements along one axis."""
 
     def squeeze(self, axis: plait._types.ShapeLike | None = None) -> Tensor:
         """Removes axes of extent 1."""

@@ -28,5 +28,8 @@ class Minibatches:
 
     def __init__(self, layout: plait._core.Layout | plait._types.TensorLike, size: int, epoch_tokens: int, key: plait._types.TensorLike | None) -> None: ...
 
+    def successor(self) -> Minibatches:
+        """A dealer of its own for the next epoch."""
+
     def next(self) -> list[int] | None:
         """None at the end of an epoch."""

@@ -33,7 +33,7 @@ class Variable:
         """What layers read now; None until it is built."""
 
     def initialize(self, value: plait._types.TensorLike) -> None:
-        """Gives it a copy of `value`, unless it has one."""
+        """Makes `value` its own tensor, unless it has one."""
 
     def move_to(self, device: str) -> None: ...
 
@@ -51,12 +51,14 @@ def glorot_uniform(key: plait._types.TensorLike, shape: plait._types.ShapeLike, 
 class Context:
     """What one call of a built-in layer gets."""
 
-    def __init__(self, training: bool, key: plait._types.TensorLike | None, building: plait._types.DTypeLike | None) -> None: ...
+    def next_key(self) -> plait._core.Tensor: ...
 
     def read(self, variable: Variable, shape: plait._types.ShapeLike, initializer: Callable[..., object]) -> plait._core.Tensor: ...
 
-    def outcome(self) -> tuple[int, list[tuple[Recorder, list[plait._core.Tensor]]]]:
-        """The number of keys made, and the observations."""
+def lend(training: bool, key: plait._types.TensorLike | None, earlier: plait._types.TensorLike | None, building: plait._types.DTypeLike | None, function: Callable[..., object]) -> Any:
+    """
+    Calls `function` with a context. Gives its result, the number of keys made, and the observations.
+    """
 
 class Layer:
     """A built-in layer."""

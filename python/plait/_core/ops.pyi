@@ -204,7 +204,7 @@ def matmul(a: plait._types.TensorLike, b: plait._types.TensorLike) -> plait._cor
     """a @ b, for matrices, stacks of them and vectors."""
 
 def astype(x: plait._types.TensorLike, dtype: plait._types.DTypeLike) -> plait._core.Tensor:
-    """Converts to another type."""
+    """A copy in another type."""
 
 def clip(x: plait._types.TensorLike, min: plait._types.TensorLike | None = None, max: plait._types.TensorLike | None = None) -> plait._core.Tensor:
     """Limits the values from below, above or both."""

@@ -1,5 +1,6 @@
 """The layers that are written in C++."""
 
+import copy
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias, overload
 
@@ -8,9 +9,9 @@ from plait._core import nn as native
 from plait._core.sparse import Matrix
 from plait._printing import brief
 from plait._scope import require_visible
-from plait._support import require, weak_call
+from plait._support import refuse_attribute, require, weak_call
 from plait._types import Rows, TensorLike
-from plait.nn._context import Context
+from plait.nn._context import Context, inherited
 from plait.nn._defaults import or_defaults
 from plait.nn._module import Module
 from plait.nn._variable import Initializer, glorot_uniform
@@ -19,8 +20,7 @@ Activation: TypeAlias = Literal["relu", "tanh", "sigmoid", "gelu"] | None
 
 
 def lend(name: str, context: Context | None, call: Callable[[native.Context], Any]) -> Any:
-    if context is None:
-        context = Context()
+    context = inherited(context)
     require(name, "context", context, isinstance(context, Context), "a Context")
     return context._lend(call)
 
@@ -30,13 +30,45 @@ def call_on_batch(name: str, layer: native.Layer, x: Ragged, context: Context | 
     return lend(name, context, lambda lent: layer.call(x, lent))
 
 
+# The settings on which no variable depends, so that a layer can take another value at any time.
+ADJUSTABLE = frozenset(("activation", "causal", "corpus", "dropout", "epsilon", "rate", "time_constant"))
+
+
 class BuiltIn(Module):
-    """Wraps the C++ layer that has the name of the class, and remembers how to make it again."""
+    """Wraps the C++ layer that has the name of the class. Its settings are attributes."""
 
     def _make(self, kind: str, /, **settings: Any) -> None:
         self._kind, self._settings = kind, settings
         self._native: native.Layer = getattr(native, kind)(**self._native_settings())
         self._variables = self._native.variables()
+
+    def _make_around(self, values: list[Tensor | None], settings: dict[str, Any]) -> None:
+        """Make the layer anew, with these very tensors, which an optimizer may hold."""
+        self._make(self._kind, **settings)
+        for (_, variable), value in zip(self._variables, values, strict=True):
+            if value is not None:
+                variable.initialize(value)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in (settings := vars(self).get("_settings", ())):
+            return settings[name]
+        raise AttributeError(f"{type(self).__name__} has no attribute {name}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        settings = vars(self).get("_settings", {})
+        if name not in settings:
+            refuse_attribute(self, name)
+            super().__setattr__(name, value)
+        elif name in ADJUSTABLE:
+            before = dict(vars(self))
+            try:
+                self._make_around([each.value for _, each in self._variables], settings | {name: value})
+            except BaseException:
+                vars(self).update(before)
+                raise
+            vars(self).pop(name, None)
+        elif not (isinstance(value, int | float) and value == settings[name]):
+            raise AttributeError(f"{self._kind}: {name} is fixed; make a new {self._kind} to change it")
 
     def _native_settings(self) -> dict[str, Any]:
         return self._settings
@@ -47,6 +79,9 @@ class BuiltIn(Module):
 
     def _parts(self) -> Iterable[tuple[object, object]]:
         return [*self._variables, *(item for item in vars(self).items() if item[0] not in INTERNALS)]
+
+    def _recorded_attributes(self) -> Iterable[tuple[object, object]]:
+        return [*self._parts(), *(item for item in self._settings.items() if item[0] in ADJUSTABLE)]
 
     def _outline(self, seen: set[int]) -> str:
         shown = (
@@ -64,10 +99,11 @@ class BuiltIn(Module):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._make(self._kind, **self._settings)
-        for (_, variable), value in zip(self._variables, state["_variables"], strict=True):
-            if value is not None:
-                variable.initialize(value)
+        self._make_around(state["_variables"], self._settings)
+
+    def __copy__(self) -> "BuiltIn":
+        # Two layers cannot share the memory of their variables.
+        return copy.deepcopy(self)
 
 
 INTERNALS = frozenset(("_kind", "_settings", "_native", "_variables"))
@@ -126,9 +162,9 @@ class Dense(TableLayer):
 
 
 class LayerNorm(RowLayer):
-    """Normalizes each row of a batch or a tensor, with a learned scale and bias."""
+    """Normalizes each row of a batch or a tensor, with a learned scale and bias. It infers the width."""
 
-    def __init__(self, epsilon: float = 1e-5) -> None:
+    def __init__(self, *, epsilon: float = 1e-5) -> None:
         self._make("LayerNorm", epsilon=epsilon)
 
 
@@ -146,7 +182,7 @@ class BatchNorm(SequenceLayer):
     `corpus`, every token seen has the same weight.
     """
 
-    def __init__(self, time_constant: float = 5000, epsilon: float = 1e-5, corpus: bool = False) -> None:
+    def __init__(self, *, time_constant: float = 5000, epsilon: float = 1e-5, corpus: bool = False) -> None:
         self._make("BatchNorm", time_constant=time_constant, epsilon=epsilon, corpus=corpus)
 
 
@@ -254,7 +290,7 @@ class CRF(SequenceLayer):
     """
 
     def __init__(self, tags: int, allowed: TensorLike | None = None) -> None:
-        self._make("CRF", tags=tags, allowed=allowed)
+        self._make("CRF", tags=tags, allowed=None if allowed is None else ops.asarray(allowed, copy=True))
 
     def loss(self, scores: Ragged, tags: TensorLike, context: Context | None = None) -> Tensor:
         """For each sequence, minus the log probability of its tags, of which each token has one."""

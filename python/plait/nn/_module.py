@@ -1,28 +1,45 @@
 """Trees of named variables."""
 
+import functools
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from types import FunctionType
+from typing import Any, TypeVar
 
 from plait import io
-from plait._core import Layout, Ragged, Tensor, ops
+from plait._core import Ragged, Tensor, ops
 from plait._core import nn as native
-from plait._scope import with_values
-from plait._support import Exact, Same, require
+from plait._scope import scope, with_values
+from plait._support import require
 from plait._types import DTypeLike, PathLike, Role, Rows, TensorLike
-from plait.nn._context import Context
+from plait.nn._context import Context, inherited
 from plait.nn._variable import Variable
 
 Self = TypeVar("Self", bound="Module")
 
 MOST_DEPTH = 100
 CONTAINERS = (list, tuple, dict)
+VARIABLES = (native.Variable, Variable)
 
 
-class Contents(NamedTuple):
-    variables: dict[str, native.Variable]
-    # Equal for as long as the module's attributes are. A recording that read them is stale once they differ.
-    settings: tuple[object, ...]
+def _announced(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Hands a method's context on to the layers that it calls, and tells `compile` that the module ran."""
+
+    @functools.wraps(method)
+    def announced(self: object, /, *arguments: Any, **keywords: Any) -> Any:
+        if scope.called is not None:
+            scope.called[id(self)] = self
+        outer = scope.context
+        for argument in (*arguments, *keywords.values()) if keywords else arguments:
+            if argument is not outer and isinstance(argument, Context):
+                scope.context = argument
+                try:
+                    return method(self, *arguments, **keywords)
+                finally:
+                    scope.context = outer
+        return method(self, *arguments, **keywords)
+
+    return announced
 
 
 class Module:
@@ -32,6 +49,12 @@ class Module:
     that stands in several places counts once, under its first name. As an argument of a transform, a module
     stands for its parameters. There is no need to call `super().__init__()`.
     """
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, FunctionType) and (name == "__call__" or not name.startswith("_")):
+                setattr(cls, name, _announced(member))
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} defines no __call__(self, x, context)")
@@ -48,7 +71,7 @@ class Module:
 
     def to(self: Self, device: str) -> Self:
         """Move a built module to "cpu" or "cuda", and return it. Make its optimizer afterwards."""
-        variables = self._contents().variables
+        variables = self._named_variables()
         values_of(variables)  # raises unless all are built
         for variable in variables.values():
             variable.move_to(device)
@@ -56,15 +79,15 @@ class Module:
 
     def parameters(self) -> dict[str, Tensor]:
         """The learned variables that are not frozen, by name. Optimizers change these very tensors."""
-        return values_of(learned(self._contents().variables))
+        return values_of(learned(self._named_variables()))
 
     def state(self) -> dict[str, Tensor]:
         """The parameters, frozen or not, and the running statistics: all that a saved model needs."""
-        return values_of(self._contents().variables)
+        return values_of(self._named_variables())
 
     def roles(self) -> dict[str, Role]:
         """The role of each variable, by name."""
-        return {name: variable.role for name, variable in self._contents().variables.items()}
+        return {name: variable.role for name, variable in self._named_variables().items()}
 
     def freeze(self: Self, names: str | Sequence[str] = (), roles: Role | Sequence[Role] = ()) -> Self:
         """Stop learning the parameters that lie under one of `names` and have one of `roles`; by default all.
@@ -96,7 +119,7 @@ class Module:
     def apply(self, parameters: Mapping[str, TensorLike], *arguments: Any, **keywords: Any) -> Any:
         """Call the module with other values for some of its variables."""
         require("apply", "parameters", parameters, isinstance(parameters, Mapping), "a dict")
-        own = self._contents().variables
+        own = self._named_variables()
         if unknown := [name for name in parameters if name not in own]:
             raise ValueError(f"apply: the module has no variable {unknown[0]}")
         values = [ops.asarray(value) for value in parameters.values()]
@@ -109,7 +132,7 @@ class Module:
         return vars(self).items()
 
     def _select(self, caller: str, names: object, roles: object) -> list[native.Variable]:
-        variables = self._contents().variables
+        variables = self._named_variables()
         return [variables[name] for name in native.select(caller, list(self.roles().items()), names, roles)]
 
     def _outline(self, seen: set[int]) -> str:
@@ -123,35 +146,35 @@ class Module:
             else f"{type(self).__name__}()"
         )
 
-    def _contents(self) -> Contents:
+    def _recorded_attributes(self) -> Iterable[tuple[object, object]]:
+        """All that a recording of the module depends on, for a Snapshot."""
+        return self._parts()
+
+    def _named_variables(self) -> dict[str, native.Variable]:
         walk = _Walk()
         walk.visit("", self._parts(), 0)
-        return Contents(walk.variables, tuple(walk.settings))
+        return walk.variables
 
 
 class _Walk:
     def __init__(self) -> None:
         self.variables: dict[str, native.Variable] = {}
-        self.settings: list[object] = []
         self._seen: set[int] = set()
 
     def visit(self, prefix: str, parts: Iterable[tuple[object, object]], depth: int) -> None:
         if depth > MOST_DEPTH:
             raise ValueError(f"modules nest at most {MOST_DEPTH} deep")
         for name, part in parts:
-            if isinstance(part, native.Variable | Variable):
+            if isinstance(part, VARIABLES):
                 self._add(f"{prefix}{name}", part._native if isinstance(part, Variable) else part)
-            elif isinstance(part, Module) or (isinstance(part, CONTAINERS) and _may_hold_parts(part)):
-                if id(part) not in self._seen:
-                    self._seen.add(id(part))
-                    self.settings.append(type(part))
-                    self.visit(f"{prefix}{name}.", _members(part), depth + 1)
-            else:
-                self.settings.append(Exact(part) if isinstance(part, int | float | str) else Same(part))
+            elif id(part) not in self._seen and (
+                isinstance(part, Module) or (isinstance(part, CONTAINERS) and _may_hold_parts(part))
+            ):
+                self._seen.add(id(part))
+                self.visit(f"{prefix}{name}.", _members(part), depth + 1)
 
     def _add(self, name: str, variable: native.Variable) -> None:
         identity = variable.identity
-        self.settings.append(identity)
         if identity not in self._seen:
             self._seen.add(identity)
             if self.variables.setdefault(name, variable) is not variable:
@@ -169,7 +192,7 @@ def _may_hold_parts(container: Any) -> bool:
     if len(container) < 100:
         return True
     types = set(map(type, container.values() if isinstance(container, dict) else container))
-    return any(issubclass(each, (Module, Variable, Tensor, Ragged, Layout, *CONTAINERS)) for each in types)
+    return any(issubclass(each, (Module, Variable, *CONTAINERS)) for each in types)
 
 
 def _modules_among(parts: Iterable[tuple[object, object]]) -> Iterator[tuple[object, Module]]:
@@ -208,7 +231,7 @@ class Sequential(Module):
         self.layers = list(layers)
 
     def __call__(self, x: Any, context: Context | None = None) -> Any:
-        context = Context() if context is None else context
+        context = inherited(context)
         for layer in self.layers:
             x = layer(x, context)
         return x

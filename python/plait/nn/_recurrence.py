@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from plait._core import Ragged, Tensor
 from plait._core import nn as native
 from plait._scope import Rules, in_new_trace
+from plait._snapshot import Snapshot
 from plait._support import require, weak_call
 from plait._types import DType
 from plait.nn._context import Context, Observation
@@ -13,9 +14,10 @@ from plait.nn._defaults import or_defaults
 from plait.nn._layers import call_on_batch
 from plait.nn._module import Module
 
-# The cell's settings, and the layer that holds the recordings for them.
-Made: TypeAlias = tuple[object, native.Layer, Rules]
-Outcome: TypeAlias = tuple[Sequence[Tensor], list[Observation]]
+# What the cell held, and the layer with the recordings for that.
+Made: TypeAlias = tuple[Snapshot, native.Layer, Rules]
+# The results, the number of keys made, and the observations.
+Outcome: TypeAlias = tuple[Sequence[Tensor], int, list[Observation]]
 
 
 class Cell(Module):
@@ -39,8 +41,8 @@ class Cell(Module):
 class Recurrence(Module):
     """Runs a cell along each sequence, from a state that `initial_state` fills.
 
-    The step is compiled, so Python runs it only once for each number of rows, and again if an attribute of
-    the cell changes. Set `compiled=False` for a step that reads values or has side effects.
+    The step is compiled, so Python runs it only once for each number of rows, and again if anything that
+    the cell holds changes. Set `compiled=False` for a step that reads values or has side effects.
     """
 
     def __init__(
@@ -69,37 +71,32 @@ class Recurrence(Module):
         return [item for item in vars(self).items() if item[0] != "_made"]
 
     def _current(self) -> Made:
-        variables, settings = self._contents()
-        made = self._made
-        if made is None or made[0] != settings:
+        snapshot, made = Snapshot(self), self._made
+        if made is None or made[0] != snapshot:
             widths = getattr(self.cell, "state_widths", ())
             require("Recurrence", "the cell's state_widths", widths, bool(widths), "a list of widths")
             methods = weak_call(self, "_prepare"), weak_call(self, "_step")
             options = self.initial_state, self.backwards, self.compiled
-            layer = native.Recurrence(widths, list(variables.values()), *methods, *options)
-            made = self._made = settings, layer, Rules()
+            layer = native.Recurrence(widths, list(self._named_variables().values()), *methods, *options)
+            made = self._made = snapshot, layer, Rules()
         return made
 
-    def _prepare(
-        self, inputs: list[Tensor], training: bool, key: Tensor | None, building: DType | None
-    ) -> Outcome:
-        context = _own_context(training, key, building)
-        return [self.cell.prepare(inputs[0], context)], context._observations
+    def _prepare(self, inputs: list[Tensor], *of_context: Any) -> Outcome:
+        context = _own_context(*of_context)
+        return [self.cell.prepare(inputs[0], context)], context._keys_made, context._observations
 
-    def _step(
-        self, inputs: list[Tensor], training: bool, key: Tensor | None, building: DType | None
-    ) -> Outcome:
+    def _step(self, inputs: list[Tensor], building: DType | None, *of_context: Any) -> Outcome:
         def step() -> Outcome:
-            context = _own_context(training, key, building)
+            context = _own_context(building, *of_context)
             state = self.cell.step(inputs[0], inputs[1:], context)
-            return [state] if isinstance(state, Tensor) else state, context._observations
+            return [state] if isinstance(state, Tensor) else state, context._keys_made, context._observations
 
         if building or not self.compiled:
             return step()
-        return in_new_trace(step, list(self._contents().variables.values()))
+        return in_new_trace(step, list(self._named_variables().values()))
 
 
-def _own_context(training: bool, key: Tensor | None, building: DType | None) -> Context:
+def _own_context(building: DType | None, training: bool, key: Tensor | None, keys: Tensor | None) -> Context:
     context = Context(training, key)
-    context._building = building
+    context._building, context._earlier_keys = building, 0 if keys is None else keys
     return context

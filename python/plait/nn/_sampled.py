@@ -5,7 +5,7 @@ from typing import Any
 from plait._core import Tensor, ops
 from plait._core import sampling as native
 from plait._printing import brief
-from plait._support import require
+from plait._support import refuse_attribute, require
 from plait._types import Samples, TensorLike
 from plait.nn._context import Context
 from plait.nn._layers import RowLayer, lend
@@ -20,6 +20,10 @@ class Sampler(Module):
     def __call__(self, true_classes: TensorLike, context: Context) -> Samples:
         require(type(self).__name__, "context", context, isinstance(context, Context), "a Context")
         return self._native.draw(context.next_key(), true_classes)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        refuse_attribute(self, name)
+        super().__setattr__(name, value)
 
     def _outline(self, seen: set[int]) -> str:
         shown = ", ".join(

@@ -1,5 +1,6 @@
 """The tensors that modules own, and their first values."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
@@ -55,7 +56,7 @@ class Variable:
         self._native = native.Variable(learned, role)
         self._initializer = initial if callable(initial) else glorot_uniform()
         if initial is not None and not callable(initial):
-            self._native.initialize(initial)
+            self._native.initialize(ops.asarray(initial, copy=True))
 
     @property
     def value(self) -> Tensor:
@@ -73,6 +74,10 @@ class Variable:
 
     def __repr__(self) -> str:
         return f"Variable({self._native.value!r}, learned={self._native.learned})"
+
+    def __copy__(self) -> "Variable":
+        # Two variables cannot share their memory.
+        return copy.deepcopy(self)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._native.learned, self._initializer, self._native.value

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "plait/core/followed.h"
 #include "plait/core/format.h"
 #include "plait/core/storage.h"
 #include "plait/core/strided.h"
@@ -100,6 +101,7 @@ void Tensor::require_on_cpu() const {
 
 void Tensor::require_one_element() const {
   if (size() != 1) fail("item: expected one element, got the shape {}", to_string(shape()));
+  require_no_gradient("item", *this);
 }
 
 Tensor copy_from(const void* values, int64_t count, const Shape& shape, DType dtype) {

@@ -4,9 +4,12 @@
 #include <utility>
 
 #include "plait/core/format.h"
+#include "plait/ops/indexing.h"
 #include "plait/ops/random.h"
 
 namespace plait::data {
+
+Tensor Minibatch::gather(const Tensor& rows) const { return take(rows, asarray(sequences), 0); }
 
 Minibatches::Minibatches(const Sequences& sequences, MinibatchOptions options)
     : sequences_(sequences), options_(std::move(options)), order_(sequences.size()) {
@@ -23,8 +26,7 @@ bool Minibatches::next(Minibatch& minibatch) {
   minibatch.tokens = 0;
   const bool counted = options_.epoch_tokens > 0;
   if (counted ? dealt_tokens_ >= options_.epoch_tokens : position_ == order_.size()) {
-    dealt_tokens_ = 0;
-    if (!counted) start_pass();
+    start_epoch();
     return false;
   }
   while (position_ < order_.size()) {
@@ -40,6 +42,11 @@ bool Minibatches::next(Minibatch& minibatch) {
 
 int64_t Minibatches::epoch_tokens() const {
   return options_.epoch_tokens > 0 ? options_.epoch_tokens : sequences_.tokens();
+}
+
+void Minibatches::start_epoch() {
+  dealt_tokens_ = 0;
+  if (options_.epoch_tokens == 0 && position_ > 0) start_pass();
 }
 
 void Minibatches::start_pass() {

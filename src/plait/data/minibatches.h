@@ -20,6 +20,9 @@ struct MinibatchOptions {
 struct Minibatch {
   std::vector<int64_t> sequences;
   int64_t tokens = 0;
+
+  // Its part of a tensor that has a row for each sequence of the corpus, such as the sentences' labels.
+  Tensor gather(const Tensor& rows) const;
 };
 
 // Deals out the sequences of a corpus, epoch after epoch.
@@ -41,6 +44,8 @@ class Minibatches final : public MinibatchSource {
 
   bool next(Minibatch& minibatch) override;
   int64_t epoch_tokens() const override;
+  // Makes the next epoch a whole one after a loop that stopped early. Between epochs it does nothing.
+  void start_epoch();
 
  private:
   void start_pass();

@@ -60,7 +60,8 @@ Tensor Dense::operator()(const sparse::Matrix& x, Context& context) const {
 }
 
 LayerNorm::LayerNorm(double epsilon) : epsilon_(epsilon) {
-  if (!(epsilon > 0)) fail("LayerNorm: expected an epsilon above 0, got {}", epsilon);
+  if (!(epsilon > 0 && epsilon < 1))
+    fail("LayerNorm: expected an epsilon between 0 and 1, got {}; the width comes from the input", epsilon);
 }
 
 Ragged LayerNorm::operator()(const Ragged& x, Context& context) const {

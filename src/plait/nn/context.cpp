@@ -6,6 +6,7 @@
 
 #include "plait/core/format.h"
 #include "plait/core/level.h"
+#include "plait/nn/key_count.h"
 #include "plait/ops/creation.h"
 #include "plait/ops/random.h"
 #include "plait/ops/views.h"
@@ -90,7 +91,9 @@ Context Context::for_sizing(Sizes& sizes, DType dtype) {
 
 Tensor Context::next_key() {
   if (!key_) fail("a layer needs random numbers, but its context has no key");
-  return random::fold_in(key_, keys_made_++);
+  Tensor key = KeyCount::next_key(*this);
+  ++keys_made_;
+  return key;
 }
 
 Tensor Context::read(const VariablePtr& variable, const Shape& shape, const Initializer& initializer) {

@@ -132,6 +132,12 @@ Tensors Tape::handle(const OperationPtr& operation, Inputs inputs) {
     entry.operation = std::move(saving);
     traits = entry.operation->traits();
   }
+  // An operation that makes its results may give an input as one of them.
+  const bool keeps_floats = traits.keeps_inputs || (traits.keeps_results && traits.makes_results);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (entry.input_slots[i] == History::kConstant && (keeps_floats || !is_floating(inputs[i].dtype())))
+      entry.inputs[i] = constants_.frozen(entry.inputs[i]);
+  }
   entry.results = dispatch(entry.operation, entry.inputs);
   Tensors results = entry.results;
   if (std::ranges::none_of(results, is_floating, &Tensor::dtype)) return results;

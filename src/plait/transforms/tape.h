@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "plait/core/level.h"
+#include "plait/transforms/frozen_constants.h"
 
 namespace plait {
 
@@ -63,6 +64,7 @@ class Tape final : public Level {
   void forget_floats(Tensors& tensors);
 
   History history_;
+  FrozenConstants constants_;
   Tensor last_placeholder_;
 };
 
