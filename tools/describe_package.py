@@ -20,6 +20,7 @@ MODULES = (
     plait.nn,
     plait.optim,
     plait.data,
+    plait.text,
     plait.io,
     plait.distributed,
 )

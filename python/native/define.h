@@ -130,5 +130,6 @@ void define_nn(const Scope& nn);
 void define_optim(const Scope& optim);
 void define_data(const Scope& data);
 void define_tagger(const Scope& tagger);
+void define_text(const Scope& text);
 
 }  // namespace plait::python

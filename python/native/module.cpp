@@ -54,6 +54,7 @@ void define_core(nb::module_& module) {
   define_data(core.submodule("data", "Files and minibatches."));
   define_distributed(core.submodule("distributed", "Ranks and collectives."));
   define_tagger(core.submodule("tagger", "Training and using a tagger."));
+  define_text(core.submodule("text", "The tagger's parts, for a model of one's own."));
 }
 
 }  // namespace

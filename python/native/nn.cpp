@@ -12,9 +12,11 @@
 #include "plait/nn/crf.h"
 #include "plait/nn/key_count.h"
 #include "plait/nn/lookahead.h"
+#include "plait/nn/positions.h"
 #include "plait/nn/recurrence.h"
 #include "plait/nn/recurrent.h"
 #include "plait/nn/sampled.h"
+#include "plait/nn/spelling.h"
 #include "plait/ops/views.h"
 #include "python/native/define.h"
 #include "python/native/selection.h"
@@ -281,6 +283,9 @@ void define_layer_types(const Scope& scope) {
   scope.def("Dropout(rate)", "", make<nn::Dropout, double>);
   scope.def("Stabilizer()", "", make<nn::Stabilizer>);
   scope.def("Lookahead()", "", make<nn::Lookahead>);
+  scope.def("Positions(learned)", "", make<nn::Positions, int64_t>);
+  scope.def("Spelling(characters, width, character_width, window)", "",
+            make<nn::Spelling, int64_t, int64_t, int64_t, int64_t>);
   scope.def("First()", "", make<nn::First>);
   scope.def("Last()", "", make<nn::Last>);
   scope.def("MaxPool()", "", make<nn::MaxPool>);

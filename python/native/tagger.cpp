@@ -3,72 +3,17 @@
 #include <cstdio>
 #include <exception>
 
-#include "plait/core/format.h"
 #include "plait/core/threads.h"
-#include "plait/corpus/reader.h"
 #include "plait/tasks/report.h"
-#include "python/native/define.h"
+#include "python/native/corpus_arguments.h"
 
 namespace plait::python {
-
-PLAIT_CONVERT_CLASS(Tagger, "plait._core.tagger.Tagger");
-
-template <>
-struct Convert<io::Value> {
-  static Hints hints() { return {"", "typing.Any"}; }
-  static nb::object to(const io::Value& value) {
-    if (const auto* table = value.as<io::Value::Table>()) {
-      nb::dict members;
-      for (const auto& [key, member] : *table) members[to_python(key)] = to(member);
-      return members;
-    }
-    if (const auto* list = value.as<io::Value::List>()) return to_python(*list);
-    if (const auto* text = value.as<std::string>()) return to_python(*text);
-    if (const auto* number = value.as<double>()) return to_python(*number);
-    if (const auto* integer = value.as<int64_t>()) return to_python(*integer);
-    if (const auto* flag = value.as<bool>()) return to_python(*flag);
-    return nb::none();
-  }
-};
-
-template <>
-struct Convert<std::filesystem::path> {
-  static Hints hints() { return Convert<Path>::hints(); }
-  static std::filesystem::path from(const Argument& argument) { return from_python<Path>(argument).bytes; }
-};
-
-// A path, or a list of texts.
-using Source = decltype(Values::values);
-
-template <>
-struct Convert<Source> {
-  static Hints hints() { return {"plait._types.PathLike | list[str]", ""}; }
-  static Source from(const Argument& argument) {
-    if (nb::isinstance<nb::list>(argument.value)) return from_python<std::vector<std::string>>(argument);
-    return from_python<std::filesystem::path>(argument);
-  }
-};
 
 namespace {
 
 using std::optional;
 using std::filesystem::path;
 using ValueLists = std::vector<std::tuple<std::vector<std::string>, Source>>;
-
-// Sentences in memory come as lines of JSON, so that they are read by the same rules as a file's.
-CorpusContent content_of(const Source& source, const corpus::ReadOptions& reading) {
-  if (const auto* file = std::get_if<path>(&source)) return *file;
-  std::vector<LabelledSentence> sentences;
-  try {
-    for (const std::string& line : std::get<std::vector<std::string>>(source)) {
-      const std::string where = formatted("sentence {}", sentences.size() + 1);
-      sentences.push_back(corpus::parse_sentence(line, where, reading));
-    }
-  } catch (const FileError& error) {
-    throw Error(error.what());
-  }
-  return sentences;
-}
 
 // What a signal handler raises waits until the run has saved its checkpoint.
 template <class Train>
@@ -92,33 +37,7 @@ auto until_signal(const Train& train, TrainOptions options, bool verbose) {
   }
 }
 
-// The options that the Python functions pass on, as a dict that has every key.
-template <class T>
-T option(const Argument& options, const char* name) {
-  const nb::object value = options.value[name];
-  return from_python<T>({value, options.function, name});
-}
-
 }  // namespace
-
-template <>
-struct Convert<corpus::ReadOptions> {
-  static Hints hints() { return {"dict[str, object]", ""}; }
-  static corpus::ReadOptions from(const Argument& given) {
-    using Names = std::vector<std::string>;
-    corpus::ReadOptions reading{
-        .format = option<optional<std::string>>(given, "format").value_or(""),
-        .offsets = option<optional<std::string>>(given, "offsets").value_or(""),
-        .tag_names = option<optional<Names>>(given, "tag_names").value_or(Names()),
-        .intent_names = option<optional<Names>>(given, "intent_names").value_or(Names())};
-    for (auto& [role, name] : option<std::vector<std::tuple<std::string, std::string>>>(given, "fields"))
-      reading.fields[role] = name;
-    if (const Names known = corpus::format_names();
-        !reading.format.empty() && std::ranges::count(known, reading.format) == 0)
-      fail("{}", io::unknown_name("format", reading.format, known));
-    return reading;
-  }
-};
 
 template <>
 struct Convert<TrainOptions> {

@@ -9,6 +9,7 @@ from plait import optim as optim
 from plait import random as random
 from plait import sampling as sampling
 from plait import sparse as sparse
+from plait import text as text
 from plait._core import Layout as Layout
 from plait._core import Ragged as Ragged
 from plait._core import Tensor as Tensor

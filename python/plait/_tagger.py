@@ -1,7 +1,6 @@
 """Trains and runs slot taggers and intent classifiers."""
 
 import copy
-import json
 import os
 import tempfile
 import warnings
@@ -12,28 +11,11 @@ from typing import Any, TypeAlias, overload
 
 from plait._core import ops
 from plait._core import tagger as native
+from plait._corpus import Corpus, Fields, corpus_source, reading_options
 from plait._support import require
 from plait._types import PathLike
 
-Corpus: TypeAlias = PathLike | Iterable[Mapping[str, Any]]
-Fields: TypeAlias = Mapping[str, str | int]
 Report: TypeAlias = dict[str, Any]
-
-
-def _as_json(value: Any) -> object:
-    """NumPy's arrays and numbers, and mappings that are no dicts."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    require("a sentence", "each value", value, isinstance(value, Mapping), "text, a number, a list or a dict")
-    return dict(value)
-
-
-def _corpus(function: str, name: str, corpus: Corpus) -> PathLike | list[str]:
-    if isinstance(corpus, str | os.PathLike):
-        return corpus
-    is_list = isinstance(corpus, Iterable) and not isinstance(corpus, Mapping | bytes)
-    require(function, name, corpus, is_list, "a path or a list of dicts")
-    return [json.dumps(sentence, default=_as_json) for sentence in corpus]
 
 
 def _corpus_or_shards(train: Any) -> tuple[PathLike | list[str], list[PathLike] | None]:
@@ -41,25 +23,7 @@ def _corpus_or_shards(train: Any) -> tuple[PathLike | list[str], list[PathLike] 
         train = list(train)
         if train and all(isinstance(item, str | os.PathLike) for item in train):
             return [], train
-    return _corpus("train", "train", train), None
-
-
-def _reading(
-    function: str,
-    format: str | None,  # noqa: A002
-    fields: Fields | None,
-    offsets: str | None,
-    tag_names: Sequence[str] | None,
-    intent_names: Sequence[str] | None,
-) -> dict[str, object]:
-    require(function, "fields", fields, isinstance(fields, Mapping | None), "a dict such as {'text': 2}")
-    return {
-        "format": format,
-        "fields": [(role, str(name)) for role, name in (fields or {}).items()],
-        "offsets": offsets,
-        "tag_names": tag_names,
-        "intent_names": intent_names,
-    }
+    return corpus_source("train", "train", train), None
 
 
 def _learning(function: str, train: Any, values: Mapping[Any, Any] | None) -> dict[str, object]:
@@ -183,9 +147,9 @@ class Tagger:
         confusions: bool = False,
     ) -> Report:
         """What `plait eval --json` prints, for a path or for dicts with the keys of JSON Lines."""
-        reading = _reading("evaluate", format, fields, offsets, tag_names, intent_names)
+        reading = reading_options("evaluate", format, fields, offsets, tag_names, intent_names)
         scores: Report = self._model.evaluate(
-            _corpus("evaluate", "corpus", corpus), reading, mistakes, confusions
+            corpus_source("evaluate", "corpus", corpus), reading, mistakes, confusions
         )
         return scores
 
@@ -264,10 +228,10 @@ def train(
     """
     options = _learning("train", train, values) | {
         "window": window,
-        "dev": None if dev is None else _corpus("train", "dev", dev),
+        "dev": None if dev is None else corpus_source("train", "dev", dev),
         "out": out,
         "config": config,
-        "reading": _reading("train", format, fields, offsets, tag_names, intent_names),
+        "reading": reading_options("train", format, fields, offsets, tag_names, intent_names),
         "overwrite": overwrite,
         "seed": seed,
         "epochs": epochs,
@@ -310,7 +274,7 @@ def crossval(
     """What `plait crossval --json` prints: scores out of fold, thresholds, confusions and doubtful labels."""
     options = _learning("crossval", train, values) | {
         "config": config,
-        "reading": _reading("crossval", format, fields, offsets, tag_names, intent_names),
+        "reading": reading_options("crossval", format, fields, offsets, tag_names, intent_names),
         "seed": seed,
         "epochs": epochs,
         "minibatch": minibatch,

@@ -156,6 +156,12 @@ def test_the_guides_code_runs(name, tmp_path):
     run(sys.executable, "-c", "\n".join(code(DOCS / name, "python")), cwd=tmp_path)
 
 
+def test_the_own_model_is_trained_and_shipped(checkout):
+    program = "\n".join(code(DOCS / "own-models.md", "python"))
+    assert "'text': 'Lima'" in shell(f"PYTHONPATH=build/python python3 -c {shlex.quote(program)}", checkout)
+    assert plait.load(checkout / "gated").evaluate(ROOT / "examples/travel/dev.tsv")["f1"] > 0.9
+
+
 def test_the_recipes_train(tmp_path):
     (tmp_path / "text.tsv").write_text("to O\nOslo B-city\n")
     (tmp_path / "atis.ctf").write_text("0 |S0 0:1 |S1 0:1 |S2 0:1\n0 |S0 2:1 |S2 1:1\n0 |S0 1:1 |S2 0:1\n")

@@ -256,7 +256,9 @@ def test_the_deviation_of_a_constant_row_has_no_slope():
     check(lambda x: x.std(1), lambda x: x.std(1, correction=0), np.array([[2.0, 2, 2], [1, 2, 4]]))
 
 
-@pytest.mark.parametrize(("ours", "theirs"), [("reflect", "reflect"), ("edge", "replicate"), ("wrap", "circular")])
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [("reflect", "reflect"), ("edge", "replicate"), ("wrap", "circular")]
+)
 def test_pad(ours, theirs):
     check(
         lambda x: plait.pad(x, [(0, 0), (1, 2), (3, 0)], ours),
@@ -270,7 +272,10 @@ def test_label_smoothing_and_divergence(data, reduction, share):
     x, rng = data.draw(smooth(data.draw(shapes(2, 3, empty=False)))), np.random.default_rng(0)
     classes = x.shape[1]
     weights, ids = rng.random(classes).astype(x.dtype), rng.integers(classes, size=x.sum(1).shape)
-    rows, mask = np.asarray(plait.softmax(rng.random(x.shape).astype(x.dtype), 1)), rng.random(ids.shape) < 0.7
+    rows, mask = (
+        np.asarray(plait.softmax(rng.random(x.shape).astype(x.dtype), 1)),
+        rng.random(ids.shape) < 0.7,
+    )
     both = {"reduction": reduction, "label_smoothing": share}
 
     def theirs(targets):
@@ -290,8 +295,10 @@ def test_label_smoothing_and_divergence(data, reduction, share):
             )
     check(
         lambda x, t: plait.kl_divergence(x, t, mask=mask, axis=1),
-        lambda x, t: (functional.kl_div(x.log_softmax(1), t, reduction="none").sum(1) * torch.tensor(mask)).sum()
-        / max(int(mask.sum()), 1),
+        lambda x, t: (
+            (functional.kl_div(x.log_softmax(1), t, reduction="none").sum(1) * torch.tensor(mask)).sum()
+            / max(int(mask.sum()), 1)
+        ),
         x,
         rows,
     )
@@ -303,7 +310,12 @@ def test_losses_for_each_element(data, reduction):
     targets, weights = rng.random(x.shape).astype(x.dtype), rng.random(x.shape[-1]).astype(x.dtype)
     w, mask = torch.tensor(weights), np.arange(x.shape[-1]) % 3 == 0
     binary, their_binary = plait.binary_cross_entropy_with_logits, functional.binary_cross_entropy_with_logits
-    check(lambda x, t: binary(x, t, reduction=reduction), lambda x, t: their_binary(x, t, reduction=reduction), x, targets)
+    check(
+        lambda x, t: binary(x, t, reduction=reduction),
+        lambda x, t: their_binary(x, t, reduction=reduction),
+        x,
+        targets,
+    )
     check(
         lambda x: binary(x, targets > 0.5, weights, reduction=reduction, positive_weights=3 * weights),
         lambda x: their_binary(x, torch.tensor(targets).round(), w, reduction=reduction, pos_weight=3 * w),
@@ -323,7 +335,9 @@ def test_losses_for_each_element(data, reduction):
     )
 
 
-@pytest.mark.parametrize("subscripts", ["bhqd,bhkd->bhqk", "bi,ijk,bj->bk", "iij,j", "...d,...d", "ab,bc,cd,da"])
+@pytest.mark.parametrize(
+    "subscripts", ["bhqd,bhkd->bhqk", "bi,ijk,bj->bk", "iij,j", "...d,...d", "ab,bc,cd,da"]
+)
 def test_einsum(subscripts):
     rng = np.random.default_rng(0)
     operands = [rng.standard_normal((3,) * len(part)) for part in subscripts.split("->")[0].split(",")]

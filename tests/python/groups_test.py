@@ -36,10 +36,17 @@ def loss(model, words):
 def test_groups_follow_pytorch():
     model = built()
     copies = {name: torch.tensor(np.asarray(value)) for name, value in model.parameters().items()}
-    groups = [optim.Group(["0", "1.cell"], rate_factor=0.1), optim.Group(roles=["bias", "norm"], weight_decay=0)]
+    groups = [
+        optim.Group(["0", "1.cell"], rate_factor=0.1),
+        optim.Group(roles=["bias", "norm"], weight_decay=0),
+    ]
     optimizer = optim.AdamW(model, 0.1, weight_decay=0.3, max_norm=1.5, groups=groups)
     peer = torch.optim.AdamW(
-        {"params": [value], "lr": 0.01 if name[0] in "01" else 0.1, "weight_decay": 0 if name.endswith(("bias", "scale")) else 0.3}
+        {
+            "params": [value],
+            "lr": 0.01 if name[0] in "01" else 0.1,
+            "weight_decay": 0 if name.endswith(("bias", "scale")) else 0.3,
+        }
         for name, value in copies.items()
     )
     for step in range(3):
@@ -87,7 +94,9 @@ def test_a_copy_keeps_its_roles_and_what_is_frozen(clone):
 
 def test_mistakes_are_errors():
     model = built()
-    with pytest.raises(ValueError, match=r"freeze: no variable lies under '4\.wieght'; there are '4\.weight'"):
+    with pytest.raises(
+        ValueError, match=r"freeze: no variable lies under '4\.wieght'; there are '4\.weight'"
+    ):
         model.freeze("4.wieght")
     with pytest.raises(ValueError, match="expected the role .* got 'biases'"):
         nn.Variable(role="biases")

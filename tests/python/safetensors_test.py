@@ -59,7 +59,9 @@ def test_16_bits_go_both_ways_and_round_as_pytorch_does(torch, file, half):
 
     plait.io.write_safetensors(file, {"w": wide, "ids": np.arange(3)}, float32_as=half)
     written = safetensors.torch.load(file.read_bytes())
-    torch.testing.assert_close(written, {"w": rounded, "ids": torch.arange(3)}, rtol=0, atol=0, equal_nan=True)
+    torch.testing.assert_close(
+        written, {"w": rounded, "ids": torch.arange(3)}, rtol=0, atol=0, equal_nan=True
+    )
 
     safetensors.torch.save_file({"w": rounded, "levels": torch.tensor([-128, 127], dtype=torch.int8)}, file)
     expected = {"w": rounded.float().numpy(), "levels": np.float32([-128, 127])}

@@ -412,7 +412,9 @@ def test_pad(mode, data):
 @given(arrays(), st.booleans(), st.booleans())
 def test_unique(x, index, counts):
     assert_same(plait.unique(x), np.unique(x))
-    for ours, theirs in zip(plait.unique(x, index, True, counts), np.unique(x, index, True, counts), strict=True):
+    for ours, theirs in zip(
+        plait.unique(x, index, True, counts), np.unique(x, index, True, counts), strict=True
+    ):
         assert_same(ours, theirs)
 
 

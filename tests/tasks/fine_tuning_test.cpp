@@ -17,8 +17,8 @@ class FineTuning : public ::testing::Test {
   TrainResult tuned(const std::string& changes) const {
     return train({.train = corpus_,
                   .config = scratch_.write("changes.toml", changes),
-                  .init = scratch_ / "base",
-                  .epochs = 1});
+                  .epochs = 1,
+                  .init = scratch_ / "base"});
   }
 
   bool moved(const TrainResult& result, const std::string& name) const {

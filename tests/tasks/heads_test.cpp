@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "plait/core/error.h"
 #include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/random.h"

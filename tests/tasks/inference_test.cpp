@@ -13,9 +13,9 @@
 #include "plait/ops/views.h"
 #include "plait/tasks/inference/engine.h"
 #include "plait/tasks/train.h"
-#include "support/pool.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/pool.h"
 #include "support/tensors.h"
 #include "support/trips.h"
 
@@ -277,7 +277,7 @@ TEST(Quantized, TrainsFurtherInFloat32) {
                                 .epochs = 1,
                                 .init = scratch / "small"})
                              .tagger;
-  EXPECT_FALSE(further.model().quantized);
+  EXPECT_EQ(further.model().format, NumberFormat::float32);
   EXPECT_EQ(further.predict("fare to boston").tags.back(), "B-to");
 }
 
@@ -299,7 +299,7 @@ TEST(Quantized, MissingScalesAndWeightsThatAreNotFiniteAreClearErrors) {
 TEST(Quantized, AModelOfFormatVersion3StillLoadsAndPredicts) {
   const Tagger tagger = load(testing::source_path("tests/tasks/model-v3"));
   const Prediction prediction = tagger.predict("Fare from St. Louis to Oslo?");
-  EXPECT_TRUE(tagger.model().quantized);
+  EXPECT_EQ(tagger.model().format, NumberFormat::int8);
   ASSERT_EQ(prediction.spans.size(), 2);
   EXPECT_EQ(prediction.spans[1].text, "Oslo");
   // What the model of version 2 gives, from which this one was made.

@@ -18,7 +18,9 @@ from plait.nn._layers import (
     Lookahead,
     MaxPool,
     MeanPool,
+    Positions,
     SelfAttention,
+    Spelling,
     Stabilizer,
 )
 from plait.nn._module import Map, Module, Sequential
@@ -48,10 +50,12 @@ __all__ = [
     "MaxPool",
     "MeanPool",
     "Module",
+    "Positions",
     "Recurrence",
     "SampledSoftmax",
     "SelfAttention",
     "Sequential",
+    "Spelling",
     "Stabilizer",
     "UniformSampler",
     "UnigramSampler",

@@ -200,6 +200,22 @@ class Lookahead(SequenceLayer):
         self._make("Lookahead")
 
 
+class Positions(SequenceLayer):
+    """Adds a code of each token's position to its row: sines and cosines, or so many `learned` rows."""
+
+    def __init__(self, learned: int = 0) -> None:
+        self._make("Positions", learned=learned)
+
+
+class Spelling(SequenceLayer):
+    """From a sequence of character ids for each word, to one row for each: the default tagger's spelling."""
+
+    def __init__(self, characters: int, width: int, character_width: int = 16, window: int = 3) -> None:
+        self._make(
+            "Spelling", characters=characters, width=width, character_width=character_width, window=window
+        )
+
+
 class First(SequenceLayer):
     """Keeps the first row of each sequence."""
 

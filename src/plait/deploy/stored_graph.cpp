@@ -101,6 +101,15 @@ Attributes parse_attributes(const Value* table, const Settings& operation) {
   return attributes;
 }
 
+const Rule& parse_rule(Settings& operation) {
+  const std::string name = operation.text("name");
+  try {
+    return rule_for(name);
+  } catch (const Error&) {
+    operation.reject("name", formatted("there is no operation {} to serve", io::in_quotes(name)));
+  }
+}
+
 Tensors picked(const Tensors& values, const std::vector<int64_t>& places) {
   Tensors chosen;
   for (const int64_t place : places) {
@@ -132,7 +141,7 @@ struct StoredGraph::Program {
       Settings& operation = operations[index];
       Value& written = (*document.find("operations")->as<Value::List>())[index];
       operation.allow({"name", "inputs", "attributes", "step"});
-      Step& step = steps.emplace_back(Step{&rule_for(operation.text("name")),
+      Step& step = steps.emplace_back(Step{&parse_rule(operation),
                                            parse_attributes(written.find("attributes"), operation),
                                            operation.integers("inputs", {})});
       if (!operation.has("step")) continue;

@@ -225,6 +225,7 @@ template void multiply(const Matrix<float>&, const PackedMatrix<float>&, const D
 template void multiply(const Matrix<double>&, const PackedMatrix<double>&, const Destination<double>&);
 template void multiply(const Matrix<float>&, const Matrix<float>&, const Destination<float>&);
 template void multiply(const Matrix<double>&, const Matrix<double>&, const Destination<double>&);
+template void multiply(const Matrix<double>&, const PackedMatrix<double>&, const Destination<double>&, Sweep);
 template void multiply(const Matrix<float>&, const Tensor&, const Destination<float>&);
 template void multiply(const Matrix<double>&, const Tensor&, const Destination<double>&);
 template void multiply(const Matrix<float>&, const Tensor&, const Destination<float>&, Finish<float>);

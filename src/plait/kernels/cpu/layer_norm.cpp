@@ -127,7 +127,7 @@ void cpu::layer_norm_gradient(const LayerNorm& job, const Tensor& d_result, cons
   const int64_t width = d_bias.size();
   if (width == 0) return;
   visit_floating(d_x.dtype(), [&]<class T>() {
-    static const auto pull_back = PLAIT_FOR_TARGET(pull_row_back<T>);
+    const auto pull_back = PLAIT_FOR_TARGET(pull_row_back<T>);
     const T* x = job.x.data<T>();
     const T* residual = job.residual ? job.residual.data<T>() : nullptr;
     const T* scale = job.scale.data<T>();

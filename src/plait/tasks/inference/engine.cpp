@@ -10,7 +10,8 @@ using data::kNoId;
 
 std::shared_ptr<const Engine> Engine::of(const Model& model) {
   const bool wide = std::ranges::count(model.recipe.layers, DType::float64, &LayerRecipe::dtype) > 0;
-  if (model.network.device() != Device::cpu || !model.recipe.streams.empty() || (wide && !model.quantized))
+  if (model.network.device() != Device::cpu || !model.recipe.streams.empty() ||
+      (wide && model.format != NumberFormat::int8))
     return nullptr;
   return std::make_shared<const Engine>(model);
 }
@@ -39,7 +40,7 @@ deploy::Engine Engine::make_engine() const {
   }
   // There is a key for each word of the vocabulary, after that of unknown words.
   const deploy::PackingOptions options{
-      model_.quantized ? kernels::Precision::int8 : kernels::Precision::float32,
+      model_.format == NumberFormat::int8 ? kernels::Precision::int8 : kernels::Precision::float32,
       model_.vocabularies.fields[kWordsField].size() + 1, lexicon.begin() != kNoId, lexicon.end() != kNoId};
   return with_words(forms, markers, [&](const deploy::Words& words) {
     return deploy::Engine(model_.network.record(), options, words);

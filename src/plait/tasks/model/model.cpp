@@ -19,6 +19,7 @@ constexpr const char* kConfigPart = "config.json";
 constexpr const char* kVocabulariesPart = "vocabularies.json";
 constexpr const char* kWeightsPart = "weights.safetensors";
 constexpr const char* kFeaturesPart = "features.json";  // from format version 2 on
+constexpr const char* kGraphPart = "graph.json";        // from format version 5 on
 // No layer's name has a space.
 constexpr const char* kVectorsName = "pretrained vectors";
 constexpr std::array kCuts = {std::pair("always", text::Cut::always),
@@ -114,22 +115,21 @@ NumberFormat parse_format(io::Settings& config) {
 }
 
 std::shared_ptr<Model> with_state(Recipe recipe, Vocabularies vocabularies, const NamedTensors& stored,
-                                  NumberFormat format) {
+                                  NumberFormat format, std::shared_ptr<deploy::StoredGraph> recorded) {
   NamedTensors state = from_stored(stored);
   take_vectors(state, vocabularies);
-  auto model = std::make_shared<Model>(std::move(recipe), std::move(vocabularies));
+  auto model = std::make_shared<Model>(std::move(recipe), std::move(vocabularies), std::move(recorded));
   if (const std::optional<size_t> head = model->recipe.head_with_ngrams())
     model->ngrams = NgramPath::take(state, model->labels(*head).size());
   model->network.restore(state);
   require_format(state_of(*model), format);
   model->format = format;
-  model->quantized = format == NumberFormat::int8;
   return model;
 }
 
 }  // namespace
 
-Model::Model(Recipe its_recipe, Vocabularies its_vocabularies)
+Model::Model(Recipe its_recipe, Vocabularies its_vocabularies, std::shared_ptr<deploy::StoredGraph> recorded)
     : recipe(std::move(its_recipe)),
       vocabularies(std::move(its_vocabularies)),
       lexicon(vocabularies.fields[kWordsField], recipe.markers,
@@ -139,7 +139,7 @@ Model::Model(Recipe its_recipe, Vocabularies its_vocabularies)
       plain_characters(text::Aliases::of_plain_forms(vocabularies.characters)),
       tokenizer(vocabularies.splitting, &lexicon),
       known_values(vocabularies.value_lists, tokenizer),
-      network(recipe, vocabularies),
+      network(recipe, vocabularies, std::move(recorded)),
       temperatures(recipe.heads.size(), 1) {
   for (const std::string& marker : {recipe.markers.begin, recipe.markers.end, recipe.markers.unknown}) {
     if (marker.empty() || vocabularies.fields[kWordsField].find(marker) != data::kNoId) continue;
@@ -168,8 +168,11 @@ Value features_of(const Vocabularies& vocabularies) {
 
 std::shared_ptr<Model> quantized(const Model& model, NumberFormat format) {
   if (format == NumberFormat::float32) fail("quantize: expected int8, float16 or bfloat16, got float32");
+  const deploy::StoredGraph* recorded = model.network.recorded();
   const std::shared_ptr<Model> copy =
-      with_state(model.recipe, model.vocabularies, to_stored(state_of(model), format), format);
+      with_state(model.recipe, model.vocabularies, to_stored(state_of(model), format), format,
+                 recorded != nullptr ? std::make_shared<deploy::StoredGraph>(recorded->document(), kGraphPart)
+                                     : nullptr);
   copy->temperatures = model.temperatures;
   copy->mix = model.mix;
   return copy;
@@ -203,12 +206,14 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
   const auto widens = model.format == NumberFormat::float32 ? std::optional(model.format) : std::nullopt;
   parts.push_back(io::safetensors_part(kWeightsPart, to_stored(state_of(model), model.format), widens));
   parts.push_back(json_part(kFeaturesPart, features_of(model.vocabularies)));
+  if (const deploy::StoredGraph* recorded = model.network.recorded())
+    parts.push_back({kGraphPart, io::to_json(recorded->document()) + '\n'});
   return parts;
 }
 
 std::shared_ptr<Model> load_model(const std::filesystem::path& folder) {
-  constexpr std::array<std::string_view, 4> kParts = {kConfigPart, kVocabulariesPart, kWeightsPart,
-                                                      kFeaturesPart};
+  constexpr std::array<std::string_view, 5> kParts = {kConfigPart, kVocabulariesPart, kWeightsPart,
+                                                      kFeaturesPart, kGraphPart};
   const std::vector<io::ModelPart> parts = io::load_parts(folder, kParts, /*required=*/3);
   const io::ModelPart& weights = parts[2];
 
@@ -221,11 +226,15 @@ std::shared_ptr<Model> load_model(const std::filesystem::path& folder) {
   Vocabularies vocabularies{parse_fields(parts[1], recipe), config.flag("has_ctf_ids", false)};
   if (!parts[3].name.empty()) parse_features(parts[3], recipe, vocabularies);
 
+  std::shared_ptr<deploy::StoredGraph> recorded;
+  if (const io::ModelPart& graph = parts[4]; !graph.name.empty())
+    recorded = std::make_shared<deploy::StoredGraph>(io::parse_json(graph.bytes, graph.file), graph.file);
+
   const NumberFormat format = parse_format(config);
   const NamedTensors state = io::parse_safetensors_in_place(weights.bytes, weights.file);
   std::shared_ptr<Model> model;
   try {
-    model = with_state(std::move(recipe), std::move(vocabularies), state, format);
+    model = with_state(std::move(recipe), std::move(vocabularies), state, format, std::move(recorded));
   } catch (const Error& error) {
     fail<FileError>("{}: the weights do not fit the configuration: {}", weights.file, error.what());
   }

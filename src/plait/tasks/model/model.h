@@ -15,8 +15,9 @@ namespace plait {
 
 // All that a model folder holds. Its parts refer to each other, so it stays where it was made.
 struct Model {
-  // The network has no weights yet.
-  Model(Recipe its_recipe, Vocabularies its_vocabularies);
+  // The network has no weights yet. `recorded` is the graph of a model that was saved from its own code.
+  Model(Recipe its_recipe, Vocabularies its_vocabularies,
+        std::shared_ptr<deploy::StoredGraph> recorded = nullptr);
 
   const data::Vocabulary& labels(size_t head) const { return vocabularies.fields[recipe.heads[head].field]; }
   const FieldRecipe& target(size_t head) const { return recipe.fields[recipe.heads[head].field]; }
@@ -34,7 +35,6 @@ struct Model {
   Mix mix;
   std::vector<double> temperatures;             // for each head
   NumberFormat format = NumberFormat::float32;  // of its tables and weights
-  bool quantized = false;                       // that is int8
   std::string run;                              // names the run that gave just these weights, if one did
 };
 

@@ -26,8 +26,8 @@ constexpr int64_t kMostTokensForFolds = 40'000;
 constexpr int64_t kFewestSequencesForFolds = 30;
 constexpr int64_t kReplayedForEachHeldOut = 3;
 
-Recipe chosen_recipe(const TrainOptions& options, const Model* base) {
-  Recipe recipe = base != nullptr ? base->recipe : default_recipe();
+Recipe chosen_recipe(const TrainOptions& options, const Recipe* given) {
+  Recipe recipe = given != nullptr ? *given : default_recipe();
   if (options.config) recipe = read_recipe_over(recipe, *options.config);
   io::Value& training = *recipe.document.find("training");
   if (options.seed) training.set("seed", *options.seed);
@@ -250,7 +250,9 @@ void check_options(const TrainOptions& options) {
 Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool cross_validates) {
   const Model* base = start.resumed != nullptr ? start.resumed : start.origin.get();
   const CorpusSource source{options.train, options.reading};
-  const Recipe chosen = chosen_recipe(options, base);
+  if (base != nullptr && base->recipe.is_recorded())
+    fail("--init: this model was saved from its own code, and only that code can train it");
+  const Recipe chosen = chosen_recipe(options, base != nullptr ? &base->recipe : start.recipe);
   Recipe recipe = base != nullptr ? fit_to_model(chosen, *base) : chosen;
   Vocabularies known = base != nullptr ? base->vocabularies : Vocabularies();
   if (base == nullptr && source.holds_ids())

@@ -48,6 +48,7 @@ struct Start {
   std::shared_ptr<const Model> origin;
   const Model* resumed = nullptr;
   const Checkpoint* checkpoint = nullptr;  // the rest of that run
+  const Recipe* recipe = nullptr;          // in place of the default one
 };
 
 // Throws if one is out of range, or at odds with another.
