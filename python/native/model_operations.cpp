@@ -159,17 +159,24 @@ void define_layers(const Scope& ops) {
           take_rows);
   ops.def("spread_rows(values, indices, rows)",
           "A table of zeros, with each row of `values` added at its index.", spread_rows);
-  ops.def("layer_norm(x, scale, bias, epsilon=1e-5)",
-          "Normalizes along the last axis, then scales and shifts.", layer_norm);
+  ops.def("layer_norm(x, scale, bias, epsilon=1e-5, residual=None)",
+          "Normalizes x, or x + residual, along the last axis, then scales and shifts.",
+          [](const Tensor& x, const Tensor& scale, const Tensor& bias, double epsilon,
+             const optional<Tensor>& residual) {
+            return layer_norm(x, scale, bias, epsilon, residual.value_or(Tensor()));
+          });
   ops.def("batch_norm(x, scale, bias, epsilon=1e-5)",
           "Normalizes each column, then scales and shifts. Also gives its mean and biased variance.",
           [](const Tensor& x, const Tensor& scale, const Tensor& bias, double epsilon) {
             const BatchNormResult result = batch_norm(x, scale, bias, epsilon);
             return std::tuple(result.values, result.mean, result.variance);
           });
-  ops.def("attention(queries, keys, values, layout, heads, causal=False)",
+  ops.def("attention(queries, keys, values, layout, heads, causal=False, dropout=0.0, key=None)",
           "Scaled dot-product attention within each sequence. Each row is cut into `heads` parts.",
-          attention);
+          [](const Tensor& queries, const Tensor& keys, const Tensor& values, const Layout& layout,
+             int64_t heads, bool causal, double dropout, const optional<Tensor>& key) {
+            return attention(queries, keys, values, layout, heads, causal, dropout, key.value_or(Tensor()));
+          });
   ops.def("lstm(x, passes)", "The outputs of one or more LstmPass over each sequence, side by side.",
           [](const Ragged& x, const std::vector<LstmPass>& passes) { return lstm(x, passes); });
 }

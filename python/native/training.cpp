@@ -134,7 +134,7 @@ void define_data(const Scope& scope) {
     const std::string bytes = io::to_safetensors(tensors);
     return nb::bytes(bytes.data(), bytes.size());
   });
-  scope.def("write_safetensors(path, tensors, *, float32_as='float32')",
+  scope.def("write_safetensors(path, tensors, float32_as='float32')",
             "Write a safetensors file, with float32 tensors as they are, or rounded to 'float16' or "
             "'bfloat16'. An old file stays whole until the new one is.",
             [](const Path& path, const NamedTensors& tensors, const std::string& float32_as) {

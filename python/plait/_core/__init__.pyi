@@ -17,6 +17,7 @@ from plait._core import (
     sampling as sampling,
     sparse as sparse,
     tagger as tagger,
+    text as text,
     transforms as transforms
 )
 import plait._types
@@ -213,7 +214,7 @@ class Tensor:
         """The variance, with `ddof` taken off the divisor."""
 
     def std(self, axis: plait._types.ShapeLike | None = None, keepdims: bool = False, ddof: int = 0) -> Tensor:
-        """The square root of `var`."""
+        """The square root of `var`. Where it is 0, so is its gradient."""
 
     def cumsum(self, axis: int | None = None, reverse: bool = False) -> Tensor:
         """Running sums, from the end if `reverse`."""
@@ -232,6 +233,11 @@ class Tensor:
 
     def copy(self) -> Tensor:
         """A copy in C order."""
+
+    def repeat(self, repeats: plait._types.TensorLike, axis: int | None = None) -> Tensor:
+        """
+        Each position along an axis so many times in a row: one count for all, or a list.
+        """
 
     def take(self, indices: plait._types.TensorLike, axis: int | None = None) -> Tensor:
         """Replaces an axis by the shape of `indices`."""

@@ -16,10 +16,12 @@ def read_word_list(path: plait._types.PathLike) -> list[str]:
 
 def to_safetensors(tensors: Mapping[str, plait._types.TensorLike]) -> bytes: ...
 
-def write_safetensors(path: plait._types.PathLike, tensors: Mapping[str, plait._types.TensorLike]) -> None:
+def write_safetensors(path: plait._types.PathLike, tensors: Mapping[str, plait._types.TensorLike], float32_as: str = 'float32') -> None:
     """
-    Write a safetensors file. An old file stays whole until the new one is.
+    Write a safetensors file, with float32 tensors as they are, or rounded to 'float16' or 'bfloat16'. An old file stays whole until the new one is.
     """
+
+def read_safetensors(path: plait._types.PathLike) -> dict[str, plait._core.Tensor]: ...
 
 def parse_safetensors(contents: bytes, file: plait._types.PathLike) -> dict[str, plait._core.Tensor]: ...
 

@@ -19,7 +19,16 @@ class Recorder:
 class Variable:
     """A tensor that a layer owns."""
 
-    def __init__(self, learned: bool) -> None: ...
+    def __init__(self, learned: bool, role: plait._types.Role = 'other') -> None: ...
+
+    @property
+    def role(self) -> plait._types.Role: ...
+
+    @property
+    def frozen(self) -> bool: ...
+
+    def set_frozen(self, frozen: bool) -> None:
+        """It leaves a running statistic as it is."""
 
     @property
     def learned(self) -> bool: ...
@@ -39,6 +48,9 @@ class Variable:
 
     def assigner(self) -> Recorder:
         """What overwrites the value with an observed one."""
+
+def select(caller: str, variables: Sequence[tuple[str, plait._types.Role]], names: object, roles: object) -> list[str]:
+    """The names of the variables that a selection takes."""
 
 def substitute(variables: Sequence[Variable], values: Sequence[plait._types.TensorLike], function: Callable[..., object]) -> Any:
     """Calls `function` while layers read other values."""
@@ -92,6 +104,10 @@ def Dropout(rate: float) -> Layer: ...
 def Stabilizer() -> Layer: ...
 
 def Lookahead() -> Layer: ...
+
+def Positions(learned: int) -> Layer: ...
+
+def Spelling(characters: int, width: int, character_width: int, window: int) -> Layer: ...
 
 def First() -> Layer: ...
 

@@ -104,6 +104,9 @@ def tanh(x: plait._types.TensorLike) -> plait._core.Tensor:
 def sigmoid(x: plait._types.TensorLike) -> plait._core.Tensor:
     """1 / (1 + exp(-x))."""
 
+def log_sigmoid(x: plait._types.TensorLike) -> plait._core.Tensor:
+    """log(sigmoid(x)), without overflow."""
+
 def softplus(x: plait._types.TensorLike) -> plait._core.Tensor:
     """log(1 + exp(x))."""
 
@@ -164,6 +167,9 @@ def minimum(a: plait._types.TensorLike, b: plait._types.TensorLike) -> plait._co
 def xlogy(a: plait._types.TensorLike, b: plait._types.TensorLike) -> plait._core.Tensor:
     """a * log(b), and 0 wherever a is."""
 
+def logaddexp(a: plait._types.TensorLike, b: plait._types.TensorLike) -> plait._core.Tensor:
+    """log(exp(a) + exp(b)), without overflow."""
+
 def equal(a: plait._types.TensorLike, b: plait._types.TensorLike) -> plait._core.Tensor:
     """a == b."""
 
@@ -202,6 +208,8 @@ def where(condition: plait._types.TensorLike, x: plait._types.TensorLike, y: pla
 
 def matmul(a: plait._types.TensorLike, b: plait._types.TensorLike) -> plait._core.Tensor:
     """a @ b, for matrices, stacks of them and vectors."""
+
+def _einsum(subscripts: str, operands: Sequence[plait._types.TensorLike]) -> plait._core.Tensor: ...
 
 def astype(x: plait._types.TensorLike, dtype: plait._types.DTypeLike) -> plait._core.Tensor:
     """A copy in another type."""
@@ -251,7 +259,15 @@ def var(x: plait._types.TensorLike, axis: plait._types.ShapeLike | None = None, 
     """The variance, with `ddof` taken off the divisor."""
 
 def std(x: plait._types.TensorLike, axis: plait._types.ShapeLike | None = None, keepdims: bool = False, ddof: int = 0) -> plait._core.Tensor:
-    """The square root of `var`."""
+    """The square root of `var`. Where it is 0, so is its gradient."""
+
+def norm(x: plait._types.TensorLike, axis: plait._types.ShapeLike | None = None, keepdims: bool = False, ord: float = 2.0) -> plait._core.Tensor:
+    """
+    The vector norm over the axes, of an order from 1 to inf. Where it is 0, so is its gradient.
+    """
+
+def normalize(x: plait._types.TensorLike, axis: plait._types.ShapeLike | None = -1, ord: float = 2.0, epsilon: float = 1e-12) -> plait._core.Tensor:
+    """`x` over the larger of its norm and `epsilon`."""
 
 def cumsum(x: plait._types.TensorLike, axis: int | None = None, reverse: bool = False) -> plait._core.Tensor:
     """Running sums, from the end if `reverse`."""
@@ -304,6 +320,29 @@ def concatenate(tensors: Sequence[plait._types.TensorLike], axis: int = 0) -> pl
 def stack(tensors: Sequence[plait._types.TensorLike], axis: int = 0) -> plait._core.Tensor:
     """Joins tensors along a new axis."""
 
+def tile(x: plait._types.TensorLike, reps: plait._types.ShapeLike) -> plait._core.Tensor:
+    """Whole copies side by side, so many along each axis."""
+
+def repeat(x: plait._types.TensorLike, repeats: plait._types.TensorLike, axis: int | None = None) -> plait._core.Tensor:
+    """
+    Each position along an axis so many times in a row: one count for all, or a list.
+    """
+
+def pad(x: plait._types.TensorLike, pad_width: plait._types.TensorLike, mode: str = 'constant', constant_values: float = 0) -> plait._core.Tensor:
+    """
+    Adds margins: one width, (before, after), or such a pair for each axis. The other modes are 'edge', 'reflect', 'symmetric' and 'wrap'.
+    """
+
+def triu(x: plait._types.TensorLike, k: int = 0) -> plait._core.Tensor:
+    """
+    Zeroes each matrix below its diagonal `k`, which counts upwards from the main one.
+    """
+
+def tril(x: plait._types.TensorLike, k: int = 0) -> plait._core.Tensor:
+    """
+    Zeroes each matrix above its diagonal `k`, which counts upwards from the main one.
+    """
+
 def take(x: plait._types.TensorLike, indices: plait._types.TensorLike, axis: int | None = None) -> plait._core.Tensor:
     """Replaces an axis by the shape of `indices`."""
 
@@ -325,6 +364,8 @@ def flatnonzero(x: plait._types.TensorLike) -> plait._core.Tensor:
     """
     The positions of the elements that are not 0. Not under `compile` or `vmap`.
     """
+
+def _unique(x: plait._types.TensorLike) -> tuple[plait._core.Tensor, plait._core.Tensor, plait._core.Tensor, plait._core.Tensor]: ...
 
 def sort(x: plait._types.TensorLike, axis: int = -1, descending: bool = False) -> plait._core.Tensor:
     """Sorts stably, with NaN as the largest value."""
@@ -350,16 +391,38 @@ def softmax(x: plait._types.TensorLike, axis: int = -1) -> plait._core.Tensor:
 def log_softmax(x: plait._types.TensorLike, axis: int = -1) -> plait._core.Tensor:
     """The logarithm of `softmax`, without overflow."""
 
-def cross_entropy(probabilities: plait._types.TensorLike, targets: plait._types.TensorLike | plait._types.SparseTargets, weights: plait._types.TensorLike | None = None, mask: plait._types.TensorLike | None = None, axis: int = -1, reduction: plait._types.Reduction = 'mean') -> plait._core.Tensor:
+def cross_entropy(probabilities: plait._types.TensorLike, targets: plait._types.TensorLike | plait._types.SparseTargets, weights: plait._types.TensorLike | None = None, mask: plait._types.TensorLike | None = None, axis: int = -1, reduction: plait._types.Reduction = 'mean', label_smoothing: float = 0.0) -> plait._core.Tensor:
     """
     -sum(weights * targets * log(probabilities)) along the class axis.
 
     `targets` holds a class for each position, a row like the probabilities, or is SparseTargets. `mask` is
-    true where a position counts, and the mean is over those positions.
+    true where a position counts, and the mean is over those positions. `label_smoothing` is the share
+    of each target that is spread evenly over the classes.
     """
 
-def softmax_cross_entropy(logits: plait._types.TensorLike, targets: plait._types.TensorLike | plait._types.SparseTargets, weights: plait._types.TensorLike | None = None, mask: plait._types.TensorLike | None = None, axis: int = -1, reduction: plait._types.Reduction = 'mean') -> plait._core.Tensor:
+def softmax_cross_entropy(logits: plait._types.TensorLike, targets: plait._types.TensorLike | plait._types.SparseTargets, weights: plait._types.TensorLike | None = None, mask: plait._types.TensorLike | None = None, axis: int = -1, reduction: plait._types.Reduction = 'mean', label_smoothing: float = 0.0) -> plait._core.Tensor:
     """`cross_entropy` of softmax(logits), fused and stable."""
+
+def kl_divergence(logits: plait._types.TensorLike, targets: plait._types.TensorLike, weights: plait._types.TensorLike | None = None, mask: plait._types.TensorLike | None = None, axis: int = -1, reduction: plait._types.Reduction = 'mean') -> plait._core.Tensor:
+    """
+    sum(weights * targets * log(targets / softmax(logits))) along the class axis.
+
+    `targets` are probabilities. The rest is as in `cross_entropy`.
+    """
+
+def squared_error(predictions: plait._types.TensorLike, targets: plait._types.TensorLike, weights: plait._types.TensorLike | None = None, mask: plait._types.TensorLike | None = None, reduction: plait._types.Reduction = 'mean') -> plait._core.Tensor:
+    """
+    weights * (predictions - targets) ** 2, for targets of the same shape.
+
+    `weights` and `mask` broadcast. The mean is over the elements at which `mask` is true.
+    """
+
+def binary_cross_entropy_with_logits(logits: plait._types.TensorLike, targets: plait._types.TensorLike, weights: plait._types.TensorLike | None = None, mask: plait._types.TensorLike | None = None, reduction: plait._types.Reduction = 'mean', positive_weights: plait._types.TensorLike | None = None) -> plait._core.Tensor:
+    """
+    The cross entropy of sigmoid(logits) for each element, stable, with targets from 0 to 1.
+
+    `positive_weights` scales the term of the positive class. The rest is as in `squared_error`.
+    """
 
 def crf_loss(scores: plait._core.Ragged, transitions: plait._types.TensorLike, tags: plait._types.TensorLike) -> plait._core.Tensor:
     """
@@ -389,15 +452,17 @@ def take_rows(table: plait._types.TensorLike, indices: plait._types.TensorLike) 
 def spread_rows(values: plait._types.TensorLike, indices: plait._types.TensorLike, rows: int) -> plait._core.Tensor:
     """A table of zeros, with each row of `values` added at its index."""
 
-def layer_norm(x: plait._types.TensorLike, scale: plait._types.TensorLike, bias: plait._types.TensorLike, epsilon: float = 1e-5) -> plait._core.Tensor:
-    """Normalizes along the last axis, then scales and shifts."""
+def layer_norm(x: plait._types.TensorLike, scale: plait._types.TensorLike, bias: plait._types.TensorLike, epsilon: float = 1e-5, residual: plait._types.TensorLike | None = None) -> plait._core.Tensor:
+    """
+    Normalizes x, or x + residual, along the last axis, then scales and shifts.
+    """
 
 def batch_norm(x: plait._types.TensorLike, scale: plait._types.TensorLike, bias: plait._types.TensorLike, epsilon: float = 1e-5) -> tuple[plait._core.Tensor, plait._core.Tensor, plait._core.Tensor]:
     """
     Normalizes each column, then scales and shifts. Also gives its mean and biased variance.
     """
 
-def attention(queries: plait._types.TensorLike, keys: plait._types.TensorLike, values: plait._types.TensorLike, layout: plait._core.Layout | plait._types.TensorLike, heads: int, causal: bool = False) -> plait._core.Tensor:
+def attention(queries: plait._types.TensorLike, keys: plait._types.TensorLike, values: plait._types.TensorLike, layout: plait._core.Layout | plait._types.TensorLike, heads: int, causal: bool = False, dropout: float = 0.0, key: plait._types.TensorLike | None = None) -> plait._core.Tensor:
     """
     Scaled dot-product attention within each sequence. Each row is cut into `heads` parts.
     """

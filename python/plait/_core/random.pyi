@@ -30,6 +30,11 @@ def integers(key: plait._types.TensorLike, shape: plait._types.ShapeLike, low: i
 def bernoulli(key: plait._types.TensorLike, shape: plait._types.ShapeLike = (), probability: float = 0.5) -> plait._core.Tensor:
     """Bools that are true with a probability."""
 
+def categorical(key: plait._types.TensorLike, logits: plait._types.TensorLike, shape: plait._types.ShapeLike = (), axis: int = -1) -> plait._core.Tensor:
+    """
+    int64 classes, drawn by softmax(logits). The result has `shape`, then the logits' other axes.
+    """
+
 def permutation(key: plait._types.TensorLike, count: int) -> plait._core.Tensor:
     """The int64 values below `count`, in random order."""
 

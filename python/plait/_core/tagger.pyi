@@ -29,8 +29,8 @@ class Tagger:
     def save(self, folder: plait._types.PathLike, overwrite: bool) -> None:
         """Write a model folder."""
 
-    def quantize(self) -> Tagger:
-        """The same model in int8."""
+    def quantize(self, to: str) -> Tagger:
+        """The same model in fewer bits."""
 
     def export_onnx(self, file: plait._types.PathLike, overwrite: bool) -> None:
         """Write an ONNX file."""
