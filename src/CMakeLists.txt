@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS plait/*.cpp)
 # An instrumented build is quicker if it takes the layers that see no input from an ordinary libplait.a.
 if(PLAIT_LOWER_LAYERS)
-  list(FILTER sources INCLUDE REGEX "/src/plait/(data|io|corpus|text|train|deploy|recipe|tasks)/")
+  list(FILTER sources INCLUDE REGEX "/src/plait/(data|io|corpus|text|train|deploy|pretrained|recipe|tasks)/")
 endif()
 add_library(plait STATIC ${sources})
 add_library(plait::plait ALIAS plait)

@@ -17,7 +17,7 @@ LAYERS = [
     {"nn", "optim", "data"},
     {"io"},
     {"corpus", "text"},
-    {"train", "deploy"},
+    {"train", "deploy", "pretrained"},
     {"recipe"},
     {"tasks"},
     {"apps", "python"},

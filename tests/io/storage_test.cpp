@@ -118,7 +118,7 @@ TEST(Safetensors, RefusesSizesThatTheFileDoesNotBack) {
       [&] { parse(R"({"w": {"dtype": "F32", "shape": [4611686018427387905], "data_offsets": [0, 4]}})"); },
       FailsWith<FileError>("does not fit"));
   EXPECT_THAT([&] { parse(R"({"w": {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}})"); },
-              FailsWith<FileError>("data_offsets"));
+              FailsWith<FileError>("cut short"));
   const std::string entry = R"({"dtype": "F32", "shape": [], "data_offsets": [0, 4]})";
   EXPECT_THAT([&] { parse("{\"a\": " + entry + ", \"b\": " + entry + "}"); },
               FailsWith<FileError>("overlap"));

@@ -12,6 +12,7 @@
 #include "plait/io/limits.h"
 #include "plait/io/partial_file.h"
 #include "plait/io/settings.h"
+#include "plait/io/stored_tensors.h"
 #include "plait/io/text.h"
 #include "plait/kernels/narrow.h"
 
@@ -58,12 +59,17 @@ Entry parse_entry(std::string name, Settings& settings, int64_t data_bytes) {
   for (const StoredType& type : kStoredTypes) names.emplace_back(type.name);
   const StoredType type = kStoredTypes[settings.choice("dtype", names)];
   const std::vector<int64_t> shape = settings.integers("shape", {});
-  const std::vector<int64_t> range = settings.integers("data_offsets", {0, data_bytes});
+  const std::vector<int64_t> range = settings.integers("data_offsets", {});
   int64_t bytes = type.size();
   bool fits = shape.size() <= kMaxRank && range.size() == 2;
   for (const int64_t extent : shape) fits = fits && !__builtin_mul_overflow(bytes, extent, &bytes);
   if (!fits || range[1] - range[0] != bytes) {
     settings.reject({}, formatted("the shape of {} does not fit its data offsets", in_quotes(name)));
+  }
+  if (range[1] > data_bytes) {
+    settings.reject({},
+                    formatted("the file is cut short: the data offsets of {} end at {}, and the data at {}",
+                              in_quotes(name), range[1], data_bytes));
   }
   return {std::move(name), type, Shape(shape), range[0], bytes};
 }
@@ -119,6 +125,13 @@ Tensor read_tensor(const Entry& entry, ReadAt read) {
   return tensor;
 }
 
+void require_sound_bools(const Entry& entry, const Tensor& tensor, std::string_view file) {
+  if (entry.type.dtype != DType::boolean) return;
+  if (std::ranges::any_of(std::span(tensor.bytes(), entry.bytes),
+                          [](std::byte b) { return b > std::byte{1}; }))
+    fail<FileError>("{}: {} holds a bool that is neither 0 nor 1", file, in_quotes(entry.name));
+}
+
 // `shared`, if it is not empty, holds the file.
 NamedTensors read_tensors(int64_t size, ReadAt read, std::string_view file, const SharedBytes& shared = {}) {
   NamedTensors tensors;
@@ -130,10 +143,7 @@ NamedTensors read_tensors(int64_t size, ReadAt read, std::string_view file, cons
                           : type.is_narrow()
                               ? kernels::narrow_tensor(shape, type.format, shared.part(offset, bytes))
                               : in_place({shape, type.dtype}, shared.part(offset, bytes));
-    if (type.dtype == DType::boolean &&
-        std::ranges::any_of(std::span(tensor.bytes(), bytes), [](std::byte b) { return b > std::byte{1}; })) {
-      fail<FileError>("{}: {} holds a bool that is neither 0 nor 1", file, in_quotes(name));
-    }
+    require_sound_bools(entry, tensor, file);
     tensors.push_back({name, tensor});
   }
   return tensors;
@@ -225,6 +235,21 @@ NamedTensors read_safetensors(const std::filesystem::path& path) {
   return read_tensors(
       file.size(), [&](int64_t offset, std::span<char> buffer) { file.read_at(offset, buffer); },
       file.name());
+}
+
+std::vector<StoredTensor> list_safetensors(const std::filesystem::path& path) {
+  const auto file = std::make_shared<const File>(File::open(path));
+  const auto read_at = [file](int64_t offset, std::span<char> buffer) { file->read_at(offset, buffer); };
+  std::vector<StoredTensor> stored;
+  for (const Entry& entry : read_header(file->size(), read_at, file->name())) {
+    const auto read = [file, read_at, entry] {
+      Tensor tensor = read_tensor(entry, read_at);
+      require_sound_bools(entry, tensor, file->name());
+      return tensor;
+    };
+    stored.push_back({entry.name, {entry.shape, entry.type.dtype}, entry.type.format, read});
+  }
+  return stored;
 }
 
 NamedTensors parse_safetensors(std::string_view bytes, std::string_view file) {
