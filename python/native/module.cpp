@@ -6,6 +6,7 @@
 #include "plait/core/memory.h"
 #include "python/native/define.h"
 #include "python/native/distributed.h"
+#include "python/native/subwords.h"
 
 namespace plait::python {
 namespace {
@@ -53,6 +54,7 @@ void define_core(nb::module_& module) {
   define_optim(core.submodule("optim", "Optimizers and schedules."));
   define_data(core.submodule("data", "Files and minibatches."));
   define_distributed(core.submodule("distributed", "Ranks and collectives."));
+  define_subwords(core.submodule("subwords", "The tokenizers of pretrained encoders."));
   define_tagger(core.submodule("tagger", "Training and using a tagger."));
   define_text(core.submodule("text", "The tagger's parts, for a model of one's own."));
 }

@@ -17,6 +17,8 @@ from plait._core import version as _version
 from plait._core.ops import *  # noqa: F403
 from plait._operations import einsum as einsum
 from plait._operations import unique as unique
+from plait._subwords import Piece as Piece
+from plait._subwords import Subwords as Subwords
 from plait._tagger import Tagger as Tagger
 from plait._tagger import crossval as crossval
 from plait._tagger import load as load

@@ -16,6 +16,7 @@ from plait._core import (
     random as random,
     sampling as sampling,
     sparse as sparse,
+    subwords as subwords,
     tagger as tagger,
     text as text,
     transforms as transforms
