@@ -51,17 +51,19 @@ class Planner {
       once |= factor;
     }
     const auto product_of = [&](IndexSet a, IndexSet b) { return (a & b & thrice) | ((a ^ b) & twice); };
-    std::optional<std::tuple<bool, double, size_t, size_t>> best;
+    std::optional<std::tuple<bool, double, double, size_t, size_t>> best;
     for (size_t i = 0; i < factors_.size(); ++i) {
       for (size_t j = i + 1; j < factors_.size(); ++j) {
         const IndexSet a = factors_[i];
         const IndexSet b = factors_[j];
         const bool is_outer = (a & b) == 0;
-        const std::tuple step(is_outer, volume(product_of(a, b)) - volume(a) - volume(b), i, j);
+        const double growth = volume(product_of(a, b)) - volume(a) - volume(b);
+        // In a chain of square matrices all steps shrink alike, and only the cost tells them apart.
+        const std::tuple step(is_outer, growth, volume(a | b), i, j);
         if (!best || step < *best) best = step;
       }
     }
-    const auto [is_outer, growth, first, second] = best.value();
+    const auto [is_outer, growth, cost, first, second] = best.value();
     steps_.push_back({places_[first], places_[second]});
     factors_[first] = product_of(factors_[first], factors_[second]);
     factors_.erase(factors_.begin() + static_cast<ptrdiff_t>(second));
