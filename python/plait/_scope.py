@@ -83,7 +83,7 @@ def in_new_trace(function: Callable[[], Result], inputs: Sequence[native.Variabl
     before = scope.trace, scope.substituted, scope.visible
     scope.trace = object()
     if inputs is not None:
-        scope.substituted = tuple(each for each in inputs if each.learned)
+        scope.substituted = tuple(each for each in inputs if each.learned or each.frozen)
         scope.visible = frozenset(each.identity for each in inputs)
     try:
         return function()

@@ -92,13 +92,39 @@ def test_a_copy_keeps_its_roles_and_what_is_frozen(clone):
     assert list(other.unfreeze().parameters()) == list(built().parameters())
 
 
+@pytest.mark.parametrize("clone", [lambda model: model, copy.deepcopy])
+def test_a_parameter_with_no_role_is_not_taken_for_a_statistic(clone):
+    forward, backward = (nn.LSTM(2, backwards=each, peepholes=True) for each in (False, True))
+    model = nn.Sequential(nn.Embedding(8, 4), nn.Bidirectional(forward, backward)).build(KEY, WORDS)
+    names = list(model.parameters())
+    assert "other" in model.roles().values()
+    other = clone(model.freeze())
+    assert other.parameters() == {}
+    assert list(other.unfreeze().parameters()) == names
+
+
+def test_a_layer_stays_frozen_when_a_setting_changes():
+    model = built().freeze("4")
+    model[4].activation = "tanh"
+    assert "4.weight" not in model.parameters()
+    assert "4.weight" in model.unfreeze().parameters()
+
+
+def test_a_compiled_cell_reads_other_values_of_a_frozen_parameter():
+    model, other = built().freeze("1"), built()
+    state = model.state() | {"1.cell.recurrent.weight": normal(4, 12)}
+    other.load_state(state)
+    model(WORDS)
+    assert_same_trees(model.apply(state, WORDS).values, other(WORDS).values)
+
+
 def test_mistakes_are_errors():
     model = built()
     with pytest.raises(
         ValueError, match=r"freeze: no variable lies under '4\.wieght'; there are '4\.weight'"
     ):
         model.freeze("4.wieght")
-    with pytest.raises(ValueError, match="expected the role .* got 'biases'"):
+    with pytest.raises(ValueError, match=r"expected the role .* got 'biases'"):
         nn.Variable(role="biases")
     with pytest.raises(ValueError, match="no role was given"):
         optim.AdamW(model.parameters(), groups=[optim.Group(roles="bias", weight_decay=0)])

@@ -17,6 +17,8 @@ from plait.nn._module import Module
 from plait.nn._variable import Initializer, glorot_uniform
 
 Activation: TypeAlias = Literal["relu", "tanh", "sigmoid", "gelu"] | None
+# A variable's value, and whether it is frozen.
+Held: TypeAlias = tuple[Tensor | None, bool]
 
 
 def lend(name: str, context: Context | None, call: Callable[[native.Context], Any]) -> Any:
@@ -42,10 +44,15 @@ class BuiltIn(Module):
         self._native: native.Layer = getattr(native, kind)(**self._native_settings())
         self._variables = self._native.variables()
 
-    def _make_around(self, values: list[Tensor | None], settings: dict[str, Any]) -> None:
+    def _held(self) -> list[Held]:
+        return [(variable.value, variable.frozen) for _, variable in self._variables]
+
+    def _make_around(self, held: list[Held], settings: dict[str, Any]) -> None:
         """Make the layer anew, with these very tensors, which an optimizer may hold."""
         self._make(self._kind, **settings)
-        for (_, variable), value in zip(self._variables, values, strict=True):
+        for (_, variable), (value, frozen) in zip(self._variables, held, strict=True):
+            if frozen:
+                variable.set_frozen(True)
             if value is not None:
                 variable.initialize(value)
 
@@ -62,7 +69,7 @@ class BuiltIn(Module):
         elif name in ADJUSTABLE:
             before = dict(vars(self))
             try:
-                self._make_around([each.value for _, each in self._variables], settings | {name: value})
+                self._make_around(self._held(), settings | {name: value})
             except BaseException:
                 vars(self).update(before)
                 raise
@@ -92,10 +99,7 @@ class BuiltIn(Module):
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {
-            "_native": None,
-            "_variables": [variable.value for _, variable in self._variables],
-        }
+        return vars(self) | {"_native": None, "_variables": self._held()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -287,6 +291,12 @@ class Bidirectional(SequenceLayer):
         for name, layer in ("forward", forward), ("backward", backward):
             require("Bidirectional", name, layer, isinstance(layer, LSTM), "an LSTM")
         self._make("Bidirectional", forward=forward, backward=backward)
+
+    def _make(self, kind: str, /, **settings: Any) -> None:
+        super()._make(kind, **settings)
+        # Only the handles that an LSTM took at its start can tell a frozen parameter from a statistic.
+        handles = {each.identity: each for lstm in settings.values() for _, each in lstm._variables}
+        self._variables = [(name, handles[each.identity]) for name, each in self._variables]
 
     def _native_settings(self) -> dict[str, Any]:
         return {name: layer._native for name, layer in self._settings.items()}

@@ -80,10 +80,13 @@ class Variable:
         return copy.deepcopy(self)
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self._native.learned, self._initializer, self._native.value
+        own = self._native
+        return own.learned or own.frozen, own.role, own.frozen, self._initializer, own.value
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        learned, self._initializer, value = state
-        self._native = native.Variable(learned)
+        learned, role, frozen, self._initializer, value = state
+        self._native = native.Variable(learned, role)
+        if frozen:
+            self._native.set_frozen(True)
         if value is not None:
             self._native.initialize(value)

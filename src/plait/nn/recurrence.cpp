@@ -37,17 +37,26 @@ class GruCell final : public Cell {
   std::shared_ptr<Dense> recurrent_;
 };
 
-// The cell's parameters are arguments, so that one recording serves whatever transforms are around the call.
-Tensors compiled_step(const Recordings& recordings, const Cell& cell, const Tensors& parameters,
-                      const Tensor& x, const Tensors& state, Context& context) {
+// Frozen ones too, so that a recording serves whatever is frozen. Integers are counts that the host reads.
+std::vector<VariablePtr> floating_variables(const Cell& cell) {
+  std::vector<VariablePtr> variables;
+  for (const auto& [name, variable] : cell.variables()) {
+    if (variable->value && is_floating(variable->value.dtype())) variables.push_back(variable);
+  }
+  return variables;
+}
+
+// The cell's variables are arguments, so that one recording serves whatever transforms are around the call.
+Tensors compiled_step(const Recordings& recordings, const Cell& cell,
+                      const std::vector<VariablePtr>& variables, const Tensors& current, const Tensor& x,
+                      const Tensors& state, Context& context) {
   Context own(context.mode(), context.training() && context.key() ? context.next_key() : Tensor());
-  const auto step = [&cell](const Tensors& values, const Tensor& input, const Tensors& before,
-                            Context inner) {
-    const Substitution substitution(cell, values);
+  const auto step = [&](const Tensors& values, const Tensor& input, const Tensors& before, Context inner) {
+    const Substitution substitution(variables, values);
     Tensors after = cell.step(input, before, inner);
     return std::pair(std::move(after), std::move(inner.observations()));
   };
-  auto [next, observations] = recordings.call_with_trees(step, parameters, x, state, own);
+  auto [next, observations] = recordings.call_with_trees(step, current, x, state, own);
   for (Observation& observation : observations) context.observe(std::move(observation));
   return std::move(next);
 }
@@ -60,10 +69,12 @@ Recurrence::Recurrence(std::shared_ptr<Cell> cell, const RecurrenceOptions& opti
 Ragged Recurrence::operator()(const Ragged& x, Context& context) const {
   feature_width("Recurrence", x);
   const bool compiled = options_.compiled && !context.building();
-  const Tensors parameters = compiled ? Substitution::current(cell_->learned_variables()) : Tensors();
+  const std::vector<VariablePtr> variables =
+      compiled ? floating_variables(*cell_) : std::vector<VariablePtr>();
+  const Tensors current = Substitution::current(variables);
   const auto prepare = [&](const Tensor& rows) { return cell_->prepare(rows, context); };
   const auto step = [&](const Tensor& input, const Tensors& state) {
-    return compiled ? compiled_step(steps_, *cell_, parameters, input, state, context)
+    return compiled ? compiled_step(steps_, *cell_, variables, current, input, state, context)
                     : cell_->step(input, state, context);
   };
   return scan(x, {cell_->state_widths(), options_.backwards, options_.initial_state}, prepare, step);
