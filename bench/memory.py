@@ -24,8 +24,11 @@ MODELS = {
     "a table": Model(40_000, '{ type = "embedding", width = 500 }, { type = "bilstm", width = 32 }'),
     "LSTMs and dense layers": Model(
         200,
-        """{ type = "embedding", width = 256 }, { type = "bilstm", width = 512 }, { type = "bilstm", width = 512 },
-        { type = "dense", width = 2560, activation = "relu" }, { type = "dense", width = 3072, activation = "relu" }""",
+        """{ type = "embedding", width = 256 },
+        { type = "bilstm", width = 512 },
+        { type = "bilstm", width = 512 },
+        { type = "dense", width = 2560, activation = "relu" },
+        { type = "dense", width = 3072, activation = "relu" }""",
     ),
 }
 

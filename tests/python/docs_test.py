@@ -169,7 +169,7 @@ def test_the_recipes_train(tmp_path):
     lists = {"query": "BOS EOS oslo", "intent": "flight fare", "slots": "O B-city", "tags": "O B-city"}
     for name, words in lists.items():
         (tmp_path / f"{name}.wl").write_text(words.replace(" ", "\n"))
-    corpora = "text.tsv", "atis.ctf", "numbers.ctf"
+    corpora = "text.tsv", "atis.ctf", "numbers.ctf", "text.tsv"
     for recipe, corpus in zip(code(DOCS / "recipes.md", "toml"), corpora, strict=True):
         # A table of a million rows would take a gigabyte.
         (tmp_path / "recipe.toml").write_text(recipe.replace("1000000", "50000"))

@@ -81,7 +81,7 @@ def test_tensors_outlast_a_file_that_is_rewritten_in_place(file, stored):
 
 def test_a_value_that_float16_cannot_hold_leaves_the_old_file(file):
     plait.io.write_safetensors(file, {"w": np.float32([1e5])})
-    with pytest.raises(ValueError, match="'w'.*too large"):
+    with pytest.raises(ValueError, match=r"'w'.*too large"):
         plait.io.write_safetensors(file, plait.io.read_safetensors(file), float32_as="float16")
     assert_same(plait.io.read_safetensors(file), {"w": np.float32([1e5])})
 
@@ -112,8 +112,8 @@ def test_a_quantized_model_holds_what_the_format_says(torch, tmp_path, to):
     loaded.quantize(to).save(tmp_path / "twice")
     assert len({manifest.read_text() for manifest in tmp_path.glob("*/plait-model.json")}) == 1
     before, after = (each.predict("fare from boston to denver") for each in (tagger, loaded))
-    assert after.tags == before.tags
-    assert after.intent.confidence == pytest.approx(before.intent.confidence, abs=0.01)
+    assert after["tags"] == before["tags"]
+    assert after["intent_confidence"] == pytest.approx(before["intent_confidence"], abs=0.01)
 
 
 @pytest.mark.parametrize("to", ["float32", "int4"])

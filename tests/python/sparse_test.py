@@ -147,10 +147,10 @@ def test_files_go_both_ways(field, symmetry, tmp_path):
 
 def test_scipys_unsigned_integers_are_read(tmp_path):
     x, path = np.array([[0, 4_000_000_000, 0], [7, 0, 1]], "uint32"), tmp_path / "x.mtx"
-    for theirs in x, scipy.sparse.coo_array(x):
+    for theirs, dense in (x, np.asarray), (scipy.sparse.coo_array(x), sparse.Matrix.to_dense):
         scipy.io.mmwrite(path, theirs)
         assert "unsigned-integer" in path.read_text()
-        np.testing.assert_array_equal(sparse.read_matrix_market(path).to_dense(), x)
+        np.testing.assert_array_equal(dense(sparse.read_matrix_market(path)), x)
 
 
 def test_transforms_act_on_the_values():

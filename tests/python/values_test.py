@@ -378,7 +378,8 @@ def test_einsum(equation):
     dtype = np.result_type(*operands)
     ours = plait.einsum(subscripts, *operands)
     if dtype.kind != "f":
-        return assert_same(ours, np.einsum(subscripts, *operands))
+        assert_same(ours, np.einsum(subscripts, *operands))
+        return
     wide = [operand.astype("float64") for operand in operands]
     scale = max(np.max(np.einsum(subscripts, *map(np.abs, wide)), initial=0), 1)
     assert_same(ours / float(scale), np.asarray(np.einsum(subscripts, *wide) / scale, dtype))
