@@ -5,6 +5,7 @@
 #include "plait/ops/categorical.h"
 #include "plait/ops/crf.h"
 #include "plait/ops/elementwise_losses.h"
+#include "plait/ops/linear.h"
 #include "plait/ops/losses.h"
 #include "plait/ops/lstm.h"
 #include "plait/ops/normalization.h"
@@ -14,6 +15,7 @@
 #include "plait/ops/sequences.h"
 #include "plait/ops/softmax.h"
 #include "plait/ops/views.h"
+#include "python/native/activation.h"
 #include "python/native/arrays.h"
 #include "python/native/define.h"
 
@@ -159,6 +161,11 @@ void define_layers(const Scope& ops) {
           take_rows);
   ops.def("spread_rows(values, indices, rows)",
           "A table of zeros, with each row of `values` added at its index.", spread_rows);
+  ops.def("linear(x, weight, bias=None, activation=None)",
+          "activation(x @ weight + bias) along the last axis of x, as one operation.",
+          [](const Tensor& x, const Tensor& weight, const optional<Tensor>& bias, Activation activation) {
+            return linear(x, weight, bias.value_or(Tensor()), activation);
+          });
   ops.def("layer_norm(x, scale, bias, epsilon=1e-5, residual=None)",
           "Normalizes x, or x + residual, along the last axis, then scales and shifts.",
           [](const Tensor& x, const Tensor& scale, const Tensor& bias, double epsilon,
@@ -176,6 +183,13 @@ void define_layers(const Scope& ops) {
           [](const Tensor& queries, const Tensor& keys, const Tensor& values, const Layout& layout,
              int64_t heads, bool causal, double dropout, const optional<Tensor>& key) {
             return attention(queries, keys, values, layout, heads, causal, dropout, key.value_or(Tensor()));
+          });
+  ops.def("cross_attention(queries, keys, values, layout, key_layout, heads, dropout=0.0, key=None)",
+          "Each sequence's queries attend to the same sequence of `key_layout`. An empty one gives zeros.",
+          [](const Tensor& queries, const Tensor& keys, const Tensor& values, const Layout& layout,
+             const Layout& key_layout, int64_t heads, double dropout, const optional<Tensor>& key) {
+            return cross_attention(queries, keys, values, layout, key_layout, heads, dropout,
+                                   key.value_or(Tensor()));
           });
   ops.def("lstm(x, passes)", "The outputs of one or more LstmPass over each sequence, side by side.",
           [](const Ragged& x, const std::vector<LstmPass>& passes) { return lstm(x, passes); });

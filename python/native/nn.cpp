@@ -18,6 +18,7 @@
 #include "plait/nn/sampled.h"
 #include "plait/nn/spelling.h"
 #include "plait/ops/views.h"
+#include "python/native/activation.h"
 #include "python/native/define.h"
 #include "python/native/selection.h"
 #include "python/native/sparse.h"
@@ -42,21 +43,6 @@ PLAIT_CONVERT_CLASS(Variable, "plait._core.nn.Variable");
 PLAIT_CONVERT_CLASS(Layer, "plait._core.nn.Layer");
 PLAIT_CONVERT_CLASS(Context, "plait._core.nn.Context");
 PLAIT_CONVERT_CLASS(Recorder, "plait._core.nn.Recorder");
-
-template <>
-struct Convert<nn::Activation> {
-  static Hints hints() { return {"str | None", ""}; }
-  static nn::Activation from(const Argument& argument) {
-    if (argument.value.is_none()) return nn::Activation::none;
-    const auto name = from_python<std::string>(argument);
-    if (name == "relu") return nn::Activation::relu;
-    if (name == "tanh") return nn::Activation::tanh;
-    if (name == "sigmoid") return nn::Activation::sigmoid;
-    if (name == "gelu") return nn::Activation::gelu;
-    fail("{}: expected the activation 'relu', 'tanh', 'sigmoid', 'gelu' or None, got '{}'", argument.function,
-         name);
-  }
-};
 
 namespace {
 
@@ -248,6 +234,22 @@ void define_layer(const Scope& scope) {
               return (*as<nn::Dense>(own, "only Embedding and Dense take a sparse matrix"))(x,
                                                                                             *context.pointer);
             });
+  layer.def("attend(self, x, memory, context)", "For a CrossAttention.",
+            [](const Layer& own, const Ragged& x, const Ragged& memory, const Context& context) {
+              return (*as<nn::CrossAttention>(own, "attend: expected a CrossAttention"))(x, memory,
+                                                                                         *context.pointer);
+            });
+  layer.def("normalize_sum(self, x, residual, context)", "For a LayerNorm.",
+            [](const Layer& own, const Rows& x, const Rows& residual, const Context& context) {
+              const auto norm = as<nn::LayerNorm>(own, "normalize_sum: expected a LayerNorm");
+              if (x.index() != residual.index())
+                fail<TypeError>("LayerNorm: expected x and the residual to be two batches or two tensors");
+              return std::visit(
+                  [&]<class Kind>(const Kind& rows) {
+                    return Rows((*norm)(rows, std::get<Kind>(residual), *context.pointer));
+                  },
+                  x);
+            });
   layer.def("loss(self, hidden, true_classes, context)", "For a sampled output.",
             [](const Layer& own, const Tensor& hidden, const Tensor& classes, const Context& context) {
               return as<nn::SampledOutput>(own, "loss: expected a sampled output")
@@ -274,7 +276,7 @@ void define_layer_types(const Scope& scope) {
             [](int64_t size, int64_t width, const Callback& initializer) {
               return make<nn::Embedding>(size, width, initializer_of(initializer));
             });
-  scope.def("Dense(width, activation)", "", make<nn::Dense, int64_t, nn::Activation>);
+  scope.def("Dense(width, activation, bias)", "", make<nn::Dense, int64_t, nn::Activation, bool>);
   scope.def("LayerNorm(epsilon)", "", make<nn::LayerNorm, double>);
   scope.def("BatchNorm(time_constant, epsilon, corpus)", "",
             [](double time_constant, double epsilon, bool corpus) {
@@ -292,7 +294,9 @@ void define_layer_types(const Scope& scope) {
   scope.def("MeanPool()", "", make<nn::MeanPool>);
   scope.def("Conv1d(width, size, activation, causal)", "",
             make<nn::Conv1d, int64_t, int64_t, nn::Activation, bool>);
-  scope.def("SelfAttention(width, heads, causal)", "", make<nn::SelfAttention, int64_t, int64_t, bool>);
+  scope.def("SelfAttention(width, heads, causal, dropout)", "",
+            make<nn::SelfAttention, int64_t, int64_t, bool, double>);
+  scope.def("CrossAttention(width, heads, dropout)", "", make<nn::CrossAttention, int64_t, int64_t, double>);
   scope.def("LSTM(width, initial_state, backwards, peepholes, self_stabilize, cell_width)", "",
             [](int64_t width, double initial_state, bool backwards, bool peepholes, bool self_stabilize,
                int64_t cell_width) {

@@ -44,6 +44,7 @@ TensorLike: TypeAlias = Tensor | float | Sequence[Any] | SupportsDLPack | Suppor
 DTypeLike: TypeAlias = DType | str | type | Any
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 PathLike: TypeAlias = str | os.PathLike[str]
+Activation: TypeAlias = Literal["relu", "tanh", "sigmoid", "gelu"] | None
 Reduction: TypeAlias = Literal["none", "sum", "mean"]
 Role: TypeAlias = Literal["table", "weight", "bias", "norm", "other"]
 AxisIndex: TypeAlias = TensorLike | slice | EllipsisType | None

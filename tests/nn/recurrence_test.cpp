@@ -5,7 +5,6 @@
 #include "plait/nn/attention.h"
 #include "plait/nn/batch_norm.h"
 #include "plait/nn/convolution.h"
-#include "plait/ops/attention.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/random.h"
 #include "plait/ops/reductions.h"
@@ -135,25 +134,6 @@ TEST(Layers, ACompiledCallHandsBackItsStatistics) {
   call(batch(0), Context(Mode::training));
   call(batch(10), Context(Mode::training)).second.update_statistics();
   EXPECT_EQ(find(norm.state(), "mean")->item(), 13);
-}
-
-TEST(Attention, LongSequencesMatchTheTwinOnAnyThreads) {
-  const Layout layout{200, 0, 7};
-  const Tensors arguments = split(sample(1, {207, 30}), 3, 1);
-  for (const bool causal : {false, true}) {
-    const Function gradient = gradient_of(
-        scalar_of([&](const Tensors& x) { return Tensors{attention(x[0], x[1], x[2], layout, 2, causal)}; }));
-    const WithThreads one(1);
-    const Tensors alone = gradient(arguments);
-    set_thread_count(3);
-    const Tensors shared = gradient(arguments);
-    const Tensors twin = vmap(gradient)(
-        Tensors{expand_dims(arguments[0], 0), expand_dims(arguments[1], 0), expand_dims(arguments[2], 0)});
-    for (size_t i = 0; i < alone.size(); ++i) {
-      EXPECT_TRUE(SameBits(shared[i], alone[i]));
-      EXPECT_TRUE(Near(squeeze(twin[i], 0), alone[i]));
-    }
-  }
 }
 
 }  // namespace

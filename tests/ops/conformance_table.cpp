@@ -1,15 +1,17 @@
-// Every operation has a row here.
+// Every operation has a row here, as tests/tools/conformance_test.py checks.
 
 #include <cmath>
 
 #include "ops/conformance.h"
 #include "plait/ops/attention.h"
 #include "plait/ops/categorical.h"
+#include "plait/ops/collectives.h"
 #include "plait/ops/crf.h"
 #include "plait/ops/einsum.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/elementwise_losses.h"
 #include "plait/ops/indexing.h"
+#include "plait/ops/linear.h"
 #include "plait/ops/log_space.h"
 #include "plait/ops/losses.h"
 #include "plait/ops/lstm.h"
@@ -30,6 +32,7 @@
 #include "plait/ops/triangles.h"
 #include "plait/ops/views.h"
 #include "plait/transforms/custom_gradient.h"
+#include "plait/transforms/scan.h"
 #include "support/tensors.h"
 
 namespace plait::testing {
@@ -70,6 +73,24 @@ Tensor sampled(decltype(&sampling::nce) loss, const Tensors& a) {
 }
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+
+double normal_share_below(double x) { return (1 + std::erf(x / std::sqrt(2))) / 2; }
+
+Row dense(const char* name, Activation activation, double (*oracle)(double)) {
+  return {
+      name,
+      {tensor({1, 5, 3, 4, 2, 6}, {2, 3}), tensor({1, 0, 2, -1, 0, 3}, {3, 2}) / 8, tensor({-1.25, -1}, {2})},
+      [activation](const Tensors& a) { return linear(a[0], a[1], a[2], activation); },
+      {oracle(0.125), oracle(-0.5), oracle(-0.25), oracle(1)}};
+}
+
+// Each token's output is its input, and `decay` times the output before.
+Tensor decaying_sums(const Ragged& x, const Tensor& decay) {
+  const auto step = [&](const Tensor& rows, const Tensors& state) {
+    return Tensors{rows + decay * state[0]};
+  };
+  return scan(x, {.state_widths = {1}}, [](const Tensor& rows) { return rows; }, step).values();
+}
 
 // One unit over two tokens, with the gates in the order i, g, f, o.
 std::vector<double> lstm_by_hand(std::array<double, 2> x, double state) {
@@ -127,6 +148,8 @@ std::vector<Row> conformance_table() {
       unary("softplus", softplus, [](double x) { return std::log1p(std::exp(x)); }),
       unary("log_sigmoid", log_sigmoid, [](double x) { return std::log(logistic(x)); }),
       unary("gelu", gelu, [](double x) { return x * (1 + std::erf(x / std::sqrt(2))) / 2; }),
+      unary(
+          "activate", [](const Tensor& x) { return activate(Activation::sigmoid, x); }, logistic),
       unary("silu", silu, [](double x) { return x * logistic(x); }),
       unary(
           "leaky_relu", [](const Tensor& x) { return leaky_relu(x, 0.1); },
@@ -151,6 +174,7 @@ std::vector<Row> conformance_table() {
        [](A a) { return logaddexp(a[0], a[1]); },
        {ln2, 2 * ln2, ln2, 1 + ln2, 1 + ln2, 1 + ln2}},
       binary("less_equal", less_equal, [](double a, double b) -> double { return a <= b; }),
+      binary("greater_equal", greater_equal, [](double a, double b) -> double { return a >= b; }),
       {"isnan", {m}, [](A a) { return isnan(log(a[0] - 3.5)); }, {1, 0, 1, 0, 1, 0}},
       {"isinf", {m}, [](A a) { return isinf(1 / floor(a[0] / 3.5)); }, {1, 0, 1, 0, 1, 0}},
       {"isfinite", {m}, [](A a) { return isfinite(log(a[0] - 3.5)); }, {0, 1, 0, 1, 0, 1}},
@@ -163,11 +187,16 @@ std::vector<Row> conformance_table() {
       {"bits",
        {m},
        [](A a) {
-         return bitwise_xor(~astype(a[0] + 0.5, DType::int32),
+         return bitwise_xor(invert(astype(a[0] + 0.5, DType::int32)),
                             to_device(bitwise_or(bitwise_and(7, 12), 1), a[0].device()));
        },
        {-5, -1, -7, -2, -8, -4}},
       {"full_like", {m}, [](A a) { return full_like(a[0], 2) * a[0]; }, {2, 10, 6, 8, 4, 12}},
+      {"ones_and_zeros",
+       {m},
+       [](A a) { return a[0] * ones_like(a[0]) + zeros_like(a[0]) + beside(a[0], ones({3})); },
+       {2, 6, 4, 5, 3, 7}},
+      {"arange", {m}, [](A a) { return a[0] * beside(a[0], arange(5, 0, -2)); }, {5, 15, 3, 20, 6, 6}},
       {"linspace", {m}, [](A a) { return a[0] + beside(a[0], linspace(0, 1, 3)); }, {1, 5.5, 4, 4, 2.5, 7}},
       {"eye", {m}, [](A a) { return matmul(beside(a[0], eye(2)), a[0]); }, {1, 5, 3, 4, 2, 6}},
       binary("add", add, [](double a, double b) { return a + b; }),
@@ -184,6 +213,8 @@ std::vector<Row> conformance_table() {
       {"astype", {m}, [](A a) { return astype(a[0] / 2, DType::int32); }, {0, 2, 1, 2, 1, 3}},
       {"reshape", {m}, [](A a) { return reshape(a[0], {3, -1}); }, {1, 5, 3, 4, 2, 6}},
       {"transpose", {m}, [](A a) { return transpose(expand_dims(a[0], 0), {2, 0, 1}); }, {1, 4, 5, 2, 3, 6}},
+      {"matrix_transpose", {m}, [](A a) { return matrix_transpose(a[0]); }, {1, 4, 5, 2, 3, 6}},
+      {"moveaxis", {m}, [](A a) { return moveaxis(expand_dims(a[0], 1), 0, -1); }, {1, 4, 5, 2, 3, 6}},
       {"broadcast_to",
        {tensor({1, 2}, {2, 1})},
        [](A a) { return broadcast_to(a[0], {2, 2, 2}); },
@@ -250,6 +281,7 @@ std::vector<Row> conformance_table() {
        {tensor({1, 2, 3, 4, 5, 6, 7, 8}, {2, 2, 2})},
        [](A a) { return sum(a[0], Axes{0, 2}); },
        {14, 22}},
+      {"sum_to", {m}, [](A a) { return sum_to(a[0], {2, 1}); }, {9, 12}},
       {"mean", {m}, [](A a) { return mean(a[0], -1); }, {3, 4}},
       {"max", {m}, [](A a) { return max(a[0], 0); }, {4, 5, 6}},
       {"argmax", {m}, [](A a) { return argmax(a[0], 1); }, {1, 2}},
@@ -285,6 +317,15 @@ std::vector<Row> conformance_table() {
        {m, tensor({1, 0, 2, -1, 0, 3}, {3, 2})},
        [](A a) { return matmul(a[0], a[1]); },
        {11, 4, 8, 16}},
+      dense("linear", Activation::none, [](double x) { return x; }),
+      dense("linear_relu", Activation::relu, [](double x) { return std::max(x, 0.0); }),
+      dense("linear_tanh", Activation::tanh, std::tanh),
+      dense("linear_sigmoid", Activation::sigmoid, logistic),
+      dense("linear_gelu", Activation::gelu, [](double x) { return x * normal_share_below(x); }),
+      {"linear_reusing_a_weight",
+       {tensor({1, 0, 2}, {3}), tensor({0, 1, 0, 0, 0, 1, 2, 0, 0}, {3, 3})},
+       [](A a) { return linear(linear(a[0], a[1]), a[1]); },
+       {0, 4, 1}},
       {"einsum", {m, m / 2, tensor({1, -1}, {2})}, [](A a) { return einsum("ij,kj,k", a); }, {1.5, -12}},
       {"einsum_of_diagonals",
        {tensor({1, 2, 3, 4, 5, 6, 7, 8}, {2, 2, 2}), tensor({1, -1}, {2})},
@@ -319,6 +360,15 @@ std::vector<Row> conformance_table() {
        {column},
        [](A a) { return squeeze(a[0], 1) * beside(a[0], positions({2, 4})); },
        {0, 5, 0, 4, 4, 18}},
+      {"sequence_ids",
+       {column},
+       [](A a) { return squeeze(a[0], 1) * beside(a[0], sequence_ids({2, 0, 4})); },
+       {0, 0, 6, 8, 4, 12}},
+      {"lengths", {m}, [](A a) { return a[0] * beside(a[0], lengths({2, 0, 4})); }, {2, 0, 12, 8, 0, 24}},
+      {"scan",
+       {column / 4, tensor({0.5}, {})},
+       [](A a) { return decaying_sums({a[0], {2, 0, 4}}, a[1]); },
+       {0.25, 1.375, 0.75, 1.375, 1.1875, 2.09375}},
       {"segment_sum", {column}, [](A a) { return segment_sum({a[0], {2, 0, 4}}); }, {6, 0, 15}},
       {"segment_mean", {column}, [](A a) { return segment_mean({a[0], {2, 0, 4}}); }, {3, 0, 3.75}},
       {"segment_max", {m}, [](A a) { return segment_max({-a[0], {0, 2}}); }, {0, 0, 0, -1, -2, -3}},
@@ -338,6 +388,11 @@ std::vector<Row> conformance_table() {
        {tensor({1, 3, 8, 2}, {2, 2}), tensor({2, 1}, {2}), tensor({0, 1}, {2})},
        [](A a) { return layer_norm(a[0], a[1], a[2], 3); },
        {-1, 1.5, std::sqrt(3), 1 - std::sqrt(0.75)}},
+      {"layer_norm_with_a_residual",
+       {tensor({0, 5, 4, 1}, {2, 2}), tensor({2, 1}, {2}), tensor({0, 1}, {2}),
+        tensor({1, -2, 4, 1}, {2, 2})},
+       [](A a) { return layer_norm(a[0], a[1], a[2], 3, a[3]); },
+       {-1, 1.5, std::sqrt(3), 1 - std::sqrt(0.75)}},
       {"attention",
        attended,
        [](A a) { return attention(a[0], a[1], a[2], {2, 0, 1}, 2); },
@@ -346,6 +401,15 @@ std::vector<Row> conformance_table() {
        attended,
        [](A a) { return attention(a[0], a[1], a[2], {2, 0, 1}, 2, true); },
        {1, 2, 3.4, 3, 5, 6}},
+      // A lone token's one weight is dropped or doubled.
+      {"attention_with_dropout",
+       attended,
+       [](A a) { return abs(attention(a[0], a[1], a[2], {1, 1, 1}, 2, false, 0.5, random::key(1)) - a[2]); },
+       {1, 2, 4, 4, 5, 6}},
+      {"cross_attention",
+       attended,
+       [](A a) { return cross_attention(a[0], a[1], a[2], {2, 1, 0}, {2, 0, 1}, 2); },
+       {3, 3, 3.4, 3, 0, 0}},
       {"cross_entropy",
        {m / 8, tensor({1, 2, 3}, {3})},
        [](A a) { return cross_entropy(a[0], asarray({0, 0}), {.weights = a[1]}); },
@@ -397,6 +461,34 @@ std::vector<Row> conformance_table() {
        {zeros({4, 2}, DType::float64), full({3, 3}, -5, DType::float64)},
        [](A a) { return crf_loss({a[0], {3, 1}}, a[1], asarray({0, 1, 1, 0})); },
        {3 * ln2, ln2}},
+      {"crf_loss_twin",
+       {zeros({4, 2}, DType::float64), full({3, 3}, -5, DType::float64)},
+       [](A a) { return crf_loss_twin({a[0], {3, 1}}, a[1], asarray({0, 1, 1, 0})); },
+       {3 * ln2, ln2}},
+      {"crf_decode",
+       {tensor({9, 0, 0, 1, 0, 9}, {3, 2}), tensor({0, -9, 0, -9, 0, 0, 0, 0, 0}, {3, 3})},
+       [](A a) { return crf_decode({a[0], {2, 1}}, a[1]).values(); },
+       {0, 0, 1}},
+      {"csr",
+       {tensor({1, 2, 3}, {3})},
+       [](A a) { return sparse::csr(asarray({0, 1, 3}), asarray({1, 2, 0}), a[0], {2, 3}).to_dense(); },
+       {0, 1, 0, 3, 0, 2}},
+      {"csc",
+       {tensor({1, 2, 3}, {3})},
+       [](A a) { return sparse::csc(asarray({0, 1, 3}), asarray({1, 2, 0}), a[0], {3, 2}).to_dense(); },
+       {0, 3, 1, 0, 0, 2}},
+      {"block_columns",
+       {tensor({1, 2}, {1, 2})},
+       [](A a) { return sparse::block_columns(asarray({1}), a[0], {2, 3}).to_dense(); },
+       {0, 1, 0, 0, 2, 0}},
+      {"select_rows",
+       {tensor({1, 2, 3}, {3})},
+       [](A a) { return select_rows(scale(three_entries(a[0]), 0.5), asarray({1, 1})).to_dense(); },
+       {1.5, 0, 0.5, 1.5, 0, 0.5}},
+      {"addmm",
+       {tensor({1, 2, 3}, {3}), tensor({0.5, -1}, {1, 2}), tensor({1, 2, 3}, {1, 3})},
+       [](A a) { return addmm(a[2], a[1], three_entries(a[0]), 0.5, 0.25).to_dense(); },
+       {-0.75, 0.5, 0.25}},
       {"sparse_times_dense",
        {tensor({1, 2, 3}, {3}), tensor({1, 2, 3, 4, 5, 6}, {3, 2})},
        [](A a) { return matmul(three_entries(a[0] / 4), a[1]); },
@@ -423,6 +515,18 @@ std::vector<Row> conformance_table() {
        {tensor({1, 0}, {2, 1}), tensor({ln2, 0, ln2}, {3, 1}), tensor({0, 0, ln2}, {3})},
        [](A a) { return sampled(sampling::nce, a); },
        {std::log(1.5 * 2 * 5 * 2), std::log(1.5 * 2 * 2)}},
+      {"full_softmax",
+       {tensor({1, 0}, {2, 1}), tensor({ln2, 0, ln2}, {3, 1}), tensor({0, 0, ln2}, {3})},
+       [](A a) { return sampling::full_softmax(a[0], a[1], asarray({0, 2}), a[2]); },
+       {std::log(3.5), ln2}},
+      {"top_classes",
+       {tensor({1, -1}, {2, 1}), tensor({1, 9, -4}, {3, 1})},
+       [](A a) { return sampling::top_classes(a[0], a[1], 2).values; },
+       {9, 1, 4, -1}},
+      {"collectives_of_one_rank",
+       {m},
+       [](A a) { return distributed::all_gather(distributed::broadcast(distributed::all_reduce(a[0]))); },
+       {1, 5, 3, 4, 2, 6}},
       {"batch_norm",
        {tensor({2, 4, 6, 8}, {4, 1}), tensor({3}, {1}), tensor({1}, {1})},
        [](A a) { return batch_norm(a[0], a[1], a[2], 4).values; },

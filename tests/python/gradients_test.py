@@ -342,3 +342,40 @@ def test_einsum(subscripts):
     rng = np.random.default_rng(0)
     operands = [rng.standard_normal((3,) * len(part)) for part in subscripts.split("->")[0].split(",")]
     check(lambda *xs: plait.einsum(subscripts, *xs), lambda *xs: torch.einsum(subscripts, *xs), *operands)
+
+
+@given(st.data(), st.sampled_from([None, "relu", "tanh", "sigmoid", "gelu"]), st.sampled_from(FLOATS))
+def test_linear(data, activation, dtype):
+    shape, width = data.draw(shapes(1, 3)), data.draw(st.sampled_from([1, 3, 17, 70]))
+    x, w, b = (data.draw(arrays(s, [dtype], special=False)) for s in (shape, (shape[-1], width), (width,)))
+    activate = getattr(functional, activation) if activation else torch.positive
+    check(lambda *a: plait.linear(*a, activation), lambda x, w, b: activate(x @ w + b), x, w / 8, b)
+    check(lambda *a: plait.linear(*a, None, activation), lambda x, w: activate(x @ w), x, w / 8)
+
+
+@given(st.data(), st.integers(0, 70), st.sampled_from([3, 17, 70]), st.sampled_from(FLOATS))
+def test_layer_norm_of_a_sum(data, rows, width, dtype):
+    x, scale = (data.draw(arrays((2, *s), [dtype], special=False)) for s in ((rows, width), (width,)))
+    check(
+        lambda x, residual, *weights: plait.layer_norm(x, *weights, residual=residual),
+        lambda x, residual, *weights: functional.layer_norm(x + residual, (width,), *weights),
+        *x,
+        *scale,
+    )
+
+
+@given(st.data(), st.lists(st.tuples(*[st.sampled_from([1, 0, 5, 17, 70])] * 2), min_size=1, max_size=3))
+def test_cross_attention(data, pairs):
+    lengths, key_lengths = map(list, zip(*pairs, strict=True))
+    heads, width = data.draw(st.sampled_from([(1, 3), (2, 64), (3, 21)]))
+    dtypes = [data.draw(st.sampled_from(FLOATS))]
+    queries = data.draw(arrays((sum(lengths), width), dtypes, special=False))
+    keys, values = data.draw(arrays((2, sum(key_lengths), width), dtypes, special=False))
+
+    def theirs(q, k, v):
+        q, k, v = (x.unflatten(1, (heads, -1)).transpose(0, 1) for x in (q, k, v))
+        parts = zip(q.split(lengths, 1), k.split(key_lengths, 1), v.split(key_lengths, 1), strict=True)
+        mixed = [(q @ k.mT / (width // heads) ** 0.5).softmax(-1) @ v for q, k, v in parts]
+        return torch.cat(mixed, 1).transpose(0, 1).flatten(1)
+
+    check(lambda *a: plait.cross_attention(*a, lengths, key_lengths, heads), theirs, queries, keys, values)

@@ -70,6 +70,80 @@ def test_self_attention(lengths, heads, causal):
     check(nn.SelfAttention(6, heads, causal), lengths, attend)
 
 
+@given(LENGTHS, st.sampled_from([1, 2]))
+def test_cross_attention(lengths, heads):
+    """Each sequence reads some columns of its own first row, and then of all its rows."""
+
+    class Reading(nn.Module):
+        def __init__(self):
+            self.attend = nn.CrossAttention(6, heads)
+
+        def __call__(self, x, context=None):
+            counts = x.layout.tolist()
+            starts = np.cumsum([0, *counts])
+            rows = [row for i, n in enumerate(counts) if n for row in (starts[i], *range(*starts[i : i + 2]))]
+            return self.attend(
+                x, plait.Ragged(x.values[np.array(rows)][:, :3], [n + (n > 0) for n in counts])
+            )
+
+    def attend(x, wq, bq, w, b, out, c):
+        parts = x @ wq + bq, *(torch.cat([x[:1], x])[:, :3] @ w + b).chunk(2, 1)
+        q, k, v = (part.reshape(len(part), heads, -1).transpose(0, 1) for part in parts)
+        return functional.scaled_dot_product_attention(q, k, v).transpose(0, 1).flatten(1) @ out + c
+
+    check(Reading(), lengths, attend)
+
+
+def test_attention_drops_weights_only_in_training():
+    x = plait.Ragged(normal(7, 4), [3, 4])
+    for layer, inputs in (
+        (nn.SelfAttention(4, 2, dropout=0.5), [x]),
+        (nn.CrossAttention(4, 2, dropout=0.5), [x, x]),
+    ):
+        layer.build(KEY, *inputs, dtype="float64")
+        whole, dropped = layer(*inputs).values, layer(*inputs, nn.Context(True, KEY)).values
+        assert not np.allclose(whole, dropped)
+        assert_same(copy.deepcopy(layer)(*inputs, nn.Context(True, KEY)).values, dropped, slack=0)
+        layer.dropout = 0
+        assert_same(layer(*inputs, nn.Context(True, KEY)).values, whole, slack=0)
+
+
+@given(LENGTHS)
+def test_dense_without_a_bias(lengths):
+    check(nn.Dense(3, "tanh", bias=False), lengths, lambda x, w: (x @ w).tanh())
+
+
+def test_an_embedding_from_an_array_owns_a_copy():
+    table = np.arange(6.0).reshape(3, 2)
+    layer = nn.Embedding.from_array(table)
+    table[:] = 0
+    ids = plait.ragged([[2, -1], [0]])
+    for each in layer, pickle.loads(pickle.dumps(layer)), layer.build(KEY, ids, dtype="float64"):
+        assert_same(each(ids).values, [[4.0, 5], [0, 0], [0, 1]])
+    assert plait.grad(lambda model: model(ids).values.sum())(layer)["table"].tolist() == [
+        [1, 1],
+        [0, 0],
+        [1, 1],
+    ]
+    with pytest.raises(TypeError, match="floating"):
+        nn.Embedding.from_array([[1, 2]])
+    with pytest.raises(ValueError, match=r"rows and columns, got the shape \(2,\)"):
+        nn.Embedding.from_array([1.0, 2])
+
+
+def test_layer_norm_with_a_residual():
+    norm, x, residual = built(nn.LayerNorm()), normal(5, 4), normal(5, 4, seed=1)
+    weights = (torch.tensor(np.asarray(t)) for t in norm.parameters().values())
+    expected = functional.layer_norm(torch.tensor(np.asarray(x + residual)), (4,), *weights)
+    batch = plait.Ragged(x, [2, 3])
+    assert_same(norm(x, residual=residual), expected)
+    assert_same(norm(batch, residual=plait.Ragged(residual, [2, 3])).values, expected)
+    with pytest.raises(ValueError, match="the lengths of x"):
+        norm(batch, residual=plait.Ragged(residual, [3, 2]))
+    with pytest.raises(TypeError, match="two batches or two tensors"):
+        norm(batch, residual=residual)
+
+
 @given(LENGTHS, st.integers(1, 4), st.booleans())
 def test_convolution(lengths, size, causal):
     def convolve(x, w, b):
@@ -278,8 +352,8 @@ def test_the_lstm_operation_is_the_layer():
 def test_repr():
     model = nn.Sequential(nn.Dense(3, "relu"), nn.Sequential(nn.Last()))
     assert (
-        repr(model)
-        == "Sequential(\n  0: Dense(width=3, activation='relu')\n  1: Sequential(\n    0: Last()\n  )\n)"
+        repr(model) == "Sequential(\n  0: Dense(width=3, activation='relu', bias=True)\n"
+        "  1: Sequential(\n    0: Last()\n  )\n)"
     )
     assert "parent: Tangle(...)" in repr(Tangle())
 

@@ -225,6 +225,7 @@ def sweep(title, function):
 
 KNOWN = {
     "attention": ["x", "x", "x", "layout", "three"],
+    "cross_attention": ["x", "x", "x", "layout", "layout", "three"],
     "batch_norm": ["x", "vector", "vector"],
     "layer_norm": ["x", "vector", "vector"],
     "crf_loss": ["rows", "transitions", "ids"],

@@ -60,7 +60,7 @@ LAYERS = {
     nn.NCE: lambda: nn.NCE(sampler()),
     nn.Recurrence: lambda: nn.Recurrence(Gated()),
     nn.SampledSoftmax: lambda: nn.SampledSoftmax(sampler()),
-    nn.SelfAttention: lambda: nn.SelfAttention(4, 2, causal=True),
+    nn.SelfAttention: lambda: nn.SelfAttention(4, 2, causal=True, dropout=0.5),
     nn.Sequential: lambda: nn.Sequential(nn.Dense(2), nn.Map(plait.Tensor.copy)),
     **{kind: kind for kind in (nn.First, nn.Last, nn.LayerNorm, nn.Lookahead, nn.MaxPool, nn.MeanPool)},
     nn.Stabilizer: nn.Stabilizer,

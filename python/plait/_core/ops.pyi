@@ -452,6 +452,11 @@ def take_rows(table: plait._types.TensorLike, indices: plait._types.TensorLike) 
 def spread_rows(values: plait._types.TensorLike, indices: plait._types.TensorLike, rows: int) -> plait._core.Tensor:
     """A table of zeros, with each row of `values` added at its index."""
 
+def linear(x: plait._types.TensorLike, weight: plait._types.TensorLike, bias: plait._types.TensorLike | None = None, activation: plait._types.Activation = None) -> plait._core.Tensor:
+    """
+    activation(x @ weight + bias) along the last axis of x, as one operation.
+    """
+
 def layer_norm(x: plait._types.TensorLike, scale: plait._types.TensorLike, bias: plait._types.TensorLike, epsilon: float = 1e-5, residual: plait._types.TensorLike | None = None) -> plait._core.Tensor:
     """
     Normalizes x, or x + residual, along the last axis, then scales and shifts.
@@ -465,6 +470,11 @@ def batch_norm(x: plait._types.TensorLike, scale: plait._types.TensorLike, bias:
 def attention(queries: plait._types.TensorLike, keys: plait._types.TensorLike, values: plait._types.TensorLike, layout: plait._core.Layout | plait._types.TensorLike, heads: int, causal: bool = False, dropout: float = 0.0, key: plait._types.TensorLike | None = None) -> plait._core.Tensor:
     """
     Scaled dot-product attention within each sequence. Each row is cut into `heads` parts.
+    """
+
+def cross_attention(queries: plait._types.TensorLike, keys: plait._types.TensorLike, values: plait._types.TensorLike, layout: plait._core.Layout | plait._types.TensorLike, key_layout: plait._core.Layout | plait._types.TensorLike, heads: int, dropout: float = 0.0, key: plait._types.TensorLike | None = None) -> plait._core.Tensor:
+    """
+    Each sequence's queries attend to the same sequence of `key_layout`. An empty one gives zeros.
     """
 
 def lstm(x: plait._core.Ragged, passes: Sequence[plait._types.LstmPass]) -> plait._core.Ragged:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, TypeAlias, overload
 
 from plait._core import Ragged, Tensor, ops
 from plait._core import nn as native
@@ -10,13 +10,12 @@ from plait._core.sparse import Matrix
 from plait._printing import brief
 from plait._scope import require_visible
 from plait._support import refuse_attribute, require, weak_call
-from plait._types import Rows, TensorLike
+from plait._types import Activation, DType, Rows, TensorLike
 from plait.nn._context import Context, inherited
 from plait.nn._defaults import or_defaults
 from plait.nn._module import Module
 from plait.nn._variable import Initializer, glorot_uniform
 
-Activation: TypeAlias = Literal["relu", "tanh", "sigmoid", "gelu"] | None
 # A variable's value, and whether it is frozen.
 Held: TypeAlias = tuple[Tensor | None, bool]
 
@@ -146,6 +145,17 @@ class Embedding(TableLayer):
     For each row of a sparse matrix, it gives the weighted sum of the rows that the entries name.
     """
 
+    @classmethod
+    def from_array(cls, table: TensorLike) -> "Embedding":
+        """Starts from a copy of a floating matrix, in its type and on its device, and needs no building."""
+        own = ops.asarray(table, copy=True)
+        require("Embedding", "the table", own, own.dtype in (DType.float32, DType.float64), "floating")
+        if own.ndim != 2 or own.size == 0:
+            raise ValueError(f"Embedding: expected a table with rows and columns, got the shape {own.shape}")
+        layer = cls(own.shape[0], own.shape[1])
+        layer._make_around([(own, False)], layer._settings)
+        return layer
+
     def __init__(self, vocabulary_size: int, width: int, initializer: Initializer | None = None) -> None:
         initializer = glorot_uniform() if initializer is None else initializer
         require("Embedding", "initializer", initializer, callable(initializer), "a function")
@@ -161,8 +171,8 @@ class Embedding(TableLayer):
 class Dense(TableLayer):
     """activation(x @ weight + bias), for a batch, a sparse matrix, or along the last axis of a tensor."""
 
-    def __init__(self, width: int, activation: Activation = None) -> None:
-        self._make("Dense", width=width, activation=activation)
+    def __init__(self, width: int, activation: Activation = None, *, bias: bool = True) -> None:
+        self._make("Dense", width=width, activation=activation, bias=bias)
 
 
 class LayerNorm(RowLayer):
@@ -170,6 +180,13 @@ class LayerNorm(RowLayer):
 
     def __init__(self, *, epsilon: float = 1e-5) -> None:
         self._make("LayerNorm", epsilon=epsilon)
+
+    def __call__(self, x: Rows, context: Context | None = None, *, residual: Rows | None = None) -> Rows:
+        """With a `residual`, it normalizes x + residual in one pass."""
+        if residual is None:
+            return super().__call__(x, context)
+        result: Rows = lend(self._kind, context, lambda lent: self._layer().normalize_sum(x, residual, lent))
+        return result
 
 
 class Dropout(RowLayer):
@@ -256,10 +273,27 @@ class Conv1d(SequenceLayer):
 
 
 class SelfAttention(SequenceLayer):
-    """Multi-head self-attention within each sequence, with its input and output projections."""
+    """Multi-head self-attention within each sequence, with its input and output projections.
 
-    def __init__(self, width: int, heads: int, causal: bool = False) -> None:
-        self._make("SelfAttention", width=width, heads=heads, causal=causal)
+    In training, `dropout` acts on the attention's weights.
+    """
+
+    def __init__(self, width: int, heads: int, causal: bool = False, *, dropout: float = 0.0) -> None:
+        self._make("SelfAttention", width=width, heads=heads, causal=causal, dropout=dropout)
+
+
+class CrossAttention(BuiltIn):
+    """Multi-head attention from each sequence to the same sequence of another batch, with its projections."""
+
+    def __init__(self, width: int, heads: int, *, dropout: float = 0.0) -> None:
+        self._make("CrossAttention", width=width, heads=heads, dropout=dropout)
+
+    def __call__(self, x: Ragged, memory: Ragged, context: Context | None = None) -> Ragged:
+        """`memory` has lengths and a width of its own. Where it is empty, the result is the output's bias."""
+        for name, batch in ("x", x), ("memory", memory):
+            require(self._kind, name, batch, isinstance(batch, Ragged), "a Ragged, as plait.ragged makes")
+        result: Ragged = lend(self._kind, context, lambda lent: self._layer().attend(x, memory, lent))
+        return result
 
 
 class LSTM(SequenceLayer):
