@@ -12,10 +12,12 @@ target_link_libraries(plait_tests PRIVATE
 target_compile_options(plait_tests PRIVATE -O0)
 target_precompile_headers(plait_tests PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 
-# The Python tests compare their own draws with this program's.
-add_executable(plait_seeded_model python/seeded_model.cpp)
-target_link_libraries(plait_seeded_model PRIVATE plait plait_options)
-target_compile_options(plait_seeded_model PRIVATE -O0)
+# The Python tests compare their own results with these programs'.
+foreach(program seeded_model use_checkpoint)
+  add_executable(plait_${program} python/${program}.cpp)
+  target_link_libraries(plait_${program} PRIVATE plait plait_options)
+  target_compile_options(plait_${program} PRIVATE -O0)
+endforeach()
 
 add_library(plait_cuda_emulator MODULE emulator/runtime.cpp)
 set_target_properties(plait_cuda_emulator PROPERTIES

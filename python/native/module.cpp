@@ -6,6 +6,7 @@
 #include "plait/core/memory.h"
 #include "python/native/define.h"
 #include "python/native/distributed.h"
+#include "python/native/pretrained.h"
 #include "python/native/subwords.h"
 
 namespace plait::python {
@@ -50,11 +51,13 @@ void define_core(nb::module_& module) {
   define_sparse(core.submodule("sparse", "Sparse matrices."), ops);
   define_sampling(core.submodule("sampling", "Candidate samplers and their losses."));
   define_transforms(core.submodule("transforms", "The transforms, over flat lists of tensors."));
-  define_nn(core.submodule("nn", "Variables and the built-in layers."));
+  const Scope layers = core.submodule("nn", "Variables and the built-in layers.");
+  define_nn(layers);
   define_optim(core.submodule("optim", "Optimizers and schedules."));
   define_data(core.submodule("data", "Files and minibatches."));
   define_distributed(core.submodule("distributed", "Ranks and collectives."));
   define_subwords(core.submodule("subwords", "The tokenizers of pretrained encoders."));
+  define_pretrained(core.submodule("pretrained", "Pretrained encoders."), layers);
   define_tagger(core.submodule("tagger", "Training and using a tagger."));
   define_text(core.submodule("text", "The tagger's parts, for a model of one's own."));
 }

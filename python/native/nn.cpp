@@ -20,6 +20,7 @@
 #include "plait/ops/views.h"
 #include "python/native/activation.h"
 #include "python/native/define.h"
+#include "python/native/layer.h"
 #include "python/native/selection.h"
 #include "python/native/sparse.h"
 
@@ -33,15 +34,11 @@ struct Variable {
   bool is_statistic = !pointer->learned && pointer->role == Role::other;
 };
 
-using Layer = Shared<nn::Layer>;
-using Context = Shared<nn::Context>;
 using Recorder = decltype(nn::Observation::record);
 // The values that a layer observed, and what folds them into its running statistics.
 using Observations = std::vector<std::tuple<Recorder, Tensors>>;
 
 PLAIT_CONVERT_CLASS(Variable, "plait._core.nn.Variable");
-PLAIT_CONVERT_CLASS(Layer, "plait._core.nn.Layer");
-PLAIT_CONVERT_CLASS(Context, "plait._core.nn.Context");
 PLAIT_CONVERT_CLASS(Recorder, "plait._core.nn.Recorder");
 
 namespace {
@@ -49,13 +46,6 @@ namespace {
 template <class T, class... Settings>
 Layer make(Settings... settings) {
   return {std::make_shared<T>(std::move(settings)...)};
-}
-
-template <class T>
-std::shared_ptr<T> as(const Layer& layer, std::string_view expected) {
-  std::shared_ptr<T> found = std::dynamic_pointer_cast<T>(layer.pointer);
-  if (!found) fail<TypeError>("{}", expected);
-  return found;
 }
 
 nn::Initializer initializer_of(const Callback& callback) {

@@ -5,13 +5,10 @@
 #include <algorithm>
 
 #include "plait/io/text.h"
-#include "plait/text/subwords/subwords.h"
 
 namespace plait::python {
 
 using text::Subwords;
-
-PLAIT_CONVERT_CLASS(Subwords, "plait._core.subwords.Subwords");
 
 namespace {
 

@@ -15,6 +15,7 @@ from plait._core import Ragged as Ragged
 from plait._core import Tensor as Tensor
 from plait._core import version as _version
 from plait._core.ops import *  # noqa: F403
+from plait._encoder import Encoder as Encoder
 from plait._operations import einsum as einsum
 from plait._operations import unique as unique
 from plait._subwords import Piece as Piece

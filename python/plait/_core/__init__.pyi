@@ -13,6 +13,7 @@ from plait._core import (
     nn as nn,
     ops as ops,
     optim as optim,
+    pretrained as pretrained,
     random as random,
     sampling as sampling,
     sparse as sparse,

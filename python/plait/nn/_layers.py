@@ -32,7 +32,9 @@ def call_on_batch(name: str, layer: native.Layer, x: Ragged, context: Context | 
 
 
 # The settings on which no variable depends, so that a layer can take another value at any time.
-ADJUSTABLE = frozenset(("activation", "causal", "corpus", "dropout", "epsilon", "rate", "time_constant"))
+ADJUSTABLE = frozenset(
+    ("activation", "attention_dropout", "causal", "corpus", "dropout", "epsilon", "rate", "time_constant")
+)
 
 
 class BuiltIn(Module):
