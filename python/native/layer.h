@@ -1,10 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
-
 #include "plait/core/format.h"
-#include "plait/kernels/activation.h"
 #include "plait/nn/layer.h"
 #include "python/native/convert.h"
 
@@ -15,26 +11,6 @@ using Context = Shared<nn::Context>;
 
 PLAIT_CONVERT_CLASS(Layer, "plait._core.nn.Layer");
 PLAIT_CONVERT_CLASS(Context, "plait._core.nn.Context");
-
-template <>
-struct Convert<Activation> {
-  // In the order of the enum, after `none`.
-  static constexpr std::array<std::string_view, 4> kNames = {"relu", "tanh", "sigmoid", "gelu"};
-
-  static Hints hints() { return {"str | None", "str | None"}; }
-  static Activation from(const Argument& argument) {
-    if (argument.value.is_none()) return Activation::none;
-    const auto name = from_python<std::string>(argument);
-    const auto found = std::ranges::find(kNames, name);
-    if (found != kNames.end()) return static_cast<Activation>(found - kNames.begin() + 1);
-    fail("{}: expected the activation 'relu', 'tanh', 'sigmoid', 'gelu' or None, got '{}'", argument.function,
-         name);
-  }
-  static nb::object to(Activation activation) {
-    if (activation == Activation::none) return nb::none();
-    return to_python(std::string(kNames.at(static_cast<size_t>(activation) - 1)));
-  }
-};
 
 template <class T>
 std::shared_ptr<T> as(const Layer& layer, std::string_view expected) {

@@ -2,6 +2,7 @@
 
 #include "plait/pretrained/hub.h"
 #include "plait/pretrained/text_encoder.h"
+#include "python/native/activation.h"
 #include "python/native/layer.h"
 #include "python/native/subwords.h"
 
