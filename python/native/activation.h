@@ -14,7 +14,7 @@ struct Convert<Activation> {
   // In the order of the enum, after `none`.
   static constexpr std::array<std::string_view, 4> kNames = {"relu", "tanh", "sigmoid", "gelu"};
 
-  static Hints hints() { return {"str | None", "str | None"}; }
+  static Hints hints() { return {"plait._types.Activation", "plait._types.Activation"}; }
   static Activation from(const Argument& argument) {
     if (argument.value.is_none()) return Activation::none;
     const auto name = from_python<std::string>(argument);

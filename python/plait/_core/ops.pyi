@@ -452,7 +452,7 @@ def take_rows(table: plait._types.TensorLike, indices: plait._types.TensorLike) 
 def spread_rows(values: plait._types.TensorLike, indices: plait._types.TensorLike, rows: int) -> plait._core.Tensor:
     """A table of zeros, with each row of `values` added at its index."""
 
-def linear(x: plait._types.TensorLike, weight: plait._types.TensorLike, bias: plait._types.TensorLike | None = None, activation: str | None = None) -> plait._core.Tensor:
+def linear(x: plait._types.TensorLike, weight: plait._types.TensorLike, bias: plait._types.TensorLike | None = None, activation: plait._types.Activation = None) -> plait._core.Tensor:
     """
     activation(x @ weight + bias) along the last axis of x, as one operation.
     """
