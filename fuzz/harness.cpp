@@ -43,6 +43,7 @@ constexpr std::array kFuzzers = {
     Fuzzer{"raw", try_raw},
     Fuzzer{"matrix", try_matrix},
     Fuzzer{"vectors", try_vectors},
+    Fuzzer{"subwords", try_subwords},
     Fuzzer{"encoder_config", try_encoder_config},
     Fuzzer{"model", try_model, model_seeds},
     Fuzzer{"checkpoint", try_checkpoint, checkpoint_seeds, kVocabularies},

@@ -23,6 +23,7 @@ void try_records(std::string_view input);
 void try_raw(std::string_view input);
 void try_matrix(std::string_view input);
 void try_vectors(std::string_view input);
+void try_subwords(std::string_view input);
 void try_encoder_config(std::string_view input);
 // The inputs of these two are packed folders, and their seeds come from training.
 void try_model(std::string_view input);

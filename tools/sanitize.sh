@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # build.sh sets the rest
 # Builds with Clang's sanitizers, and runs the tests and the fuzzers under them.
 
-all_fuzzers=(ctf text table json yaml gzip records raw matrix vectors encoder_config model checkpoint)
+all_fuzzers=(ctf text table json yaml gzip records raw matrix vectors subwords encoder_config model checkpoint)
 # The tests that start threads of their own, or compare thread counts. ThreadSanitizer does not work across fork.
 threaded_tests='*Thread*:Bulk.*:Streaming*:WindowedMinibatches.*-*Fork*:*Atis*:Cuda*'
 
@@ -28,6 +28,7 @@ build_for_address() {
 run_fuzzer() {
   local folder=$1/fuzzing/$2 sizes=(-max_len=2048)
   # Few folders still load after several changes at once.
+  [[ $2 != subwords ]] || sizes=(-max_len=4096)  # BPE needs a piece for each byte
   [[ -d fuzz/seeds/$2 ]] || sizes=(-max_len=32768 -mutate_depth=2)
   mkdir -p "$folder/corpus"
   if PLAIT_NO_POOL=1 TMPDIR=/dev/shm "$1/bin/plait_fuzz" --fuzzer="$2" --seeds="$folder/corpus" "$folder/corpus" \

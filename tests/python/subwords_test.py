@@ -45,21 +45,7 @@ WORDS = """
 FRAGMENTS = [
     *WORDS.split(),
     *[" "] * 30,
-    *[
-        "  ",
-        "\t",
-        "\n",
-        "\r\n",
-        "\v",
-        "\x85",
-        "\xa0",
-        "\u2003",
-        "\u2028",
-        "\u3000",
-        "\u200b",
-        "\u200d",
-        "\ufeff",
-    ],
+    *["  ", "\r\n", *"\t\n\v\x85\xa0\u2003\u2028\u3000\u200b\u200d\ufeff"],
     *["\0", "\x01", "\x1c", "\x7f", "\xad", "\ufffd", "\ue000", "\u0600", "\U0002b820", "\U0002f800"],
     # Marks of several classes, of which the last three are no accents and so stay.
     *["\u0301", "\u0323", "\u0345", "\u0344", "\u0f73", "\u034f", "\U0001d165", "\U0001d16d", "\U0001d160"],
