@@ -18,6 +18,7 @@ from bench import (
     recipes,
     scaling,
     streaming,
+    subwords,
     tagger,
     train,
 )
@@ -40,6 +41,7 @@ SECTIONS: dict[str, Callable[[int], Iterator[Row]]] = {
     "tagger-speed": tagger.measure_speed,
     "inference": inference.measure,
     "memory": memory.measure,
+    "subwords": subwords.measure,
     "streaming": streaming.measure,
     "growth": growth.measure,
     "scaling": scaling.measure_speed,

@@ -9,4 +9,5 @@ endfunction()
 
 plait_add_benchmark(fma_peak)
 plait_add_benchmark(stream)
+plait_add_benchmark(subwords)
 plait_add_benchmark(matmul DNNL::dnnl OpenMP::OpenMP_CXX)

@@ -13,6 +13,7 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 import tokenizers
+from pages import DOCS, code
 from support import data_file
 
 import plait
@@ -261,3 +262,9 @@ def test_bad_arguments(tmp_path):
         both(WORDPIECE)[0].split(["a"])
     with pytest.raises(UnicodeEncodeError):
         both(WORDPIECE)[0].split("\ud800")
+
+
+def test_the_manuals_code_runs():
+    names = {}
+    exec("\n".join(code(DOCS / "subwords.md", "python")), names)
+    assert names["ids"] == both(WORDPIECE)[1].encode("To Zürich, unhurried").ids
