@@ -75,6 +75,8 @@ void activate(Activation activation, float* values, int64_t count) {
 }
 
 void cpu::linear(const Linear& job, const Tensor& result, const Tensor& slopes) {
+  // Loading checks a model on no rows, which must not widen a narrow weight.
+  if (result.size() == 0) return;
   visit_floating(result.dtype(), [&]<class T>() {
     const Matrix<T> x = Matrix<T>::of(job.x);
     // The bias starts each chain of multiply-adds.
