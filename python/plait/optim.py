@@ -61,6 +61,7 @@ class Optimizer:
         parameters: Parameters,
         options: tuple[Schedule | None, float, float, bool, Sequence[Group]],
         *settings: object,
+        roles: Sequence[tuple[str, Role]] = (),
     ) -> None:
         schedule, max_norm, average_decay, lazy, groups = options
         valid = isinstance(groups, Sequence) and all(isinstance(group, Group) for group in groups)
@@ -68,8 +69,8 @@ class Optimizer:
         require(kind.__name__, "schedule", schedule, schedule is None or callable(schedule), "a function")
         self._schedule = constant_schedule if schedule is None else schedule
         named = parameters.parameters() if isinstance(parameters, Module) else parameters
-        roles = list(parameters.roles().items()) if isinstance(parameters, Module) else []
-        step = weak_call(self, "_schedule"), max_norm, average_decay, lazy, groups, roles
+        self._roles = list(parameters.roles().items() if isinstance(parameters, Module) else roles)
+        step = weak_call(self, "_schedule"), max_norm, average_decay, lazy, groups, self._roles
         self._native = kind(named, step, *settings)
         self._names = list(named)
         self._arguments: tuple[Any, ...] = kind, dict(named), options, *settings
@@ -83,7 +84,7 @@ class Optimizer:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._make(*self._arguments)
+        self._make(*self._arguments, roles=self._roles)
         self.load_state(state["_native"])
 
     def step(self, gradients: Mapping[str, TensorLike], tokens: int = 1) -> None:

@@ -93,6 +93,7 @@ def loss(model, context):
         lambda model: optim.SGD(model, momentum=0.9, schedule=optim.linear_schedule(9, 2)),
         lambda model: optim.Adam(model.parameters(), lazy=True, average_decay=0.5),
         lambda model: optim.AdamW(model, max_norm=0.1, schedule=optim.cosine_schedule(9)),
+        lambda model: optim.AdamW(model, groups=[optim.Group(roles="bias", rate_factor=3, weight_decay=0)]),
         lambda model: optim.FSAdagrad(model, schedule=optim.exponential_schedule(0.5)),
     ],
 )
