@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/(emulator|python)/")
+list(FILTER sources EXCLUDE REGEX "/tests/(emulator|package|python)/")
 add_executable(plait_tests ${sources} $<TARGET_OBJECTS:plait_c>)
 target_include_directories(plait_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(c/interface_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/apps/c)

@@ -25,8 +25,9 @@ LAYERS = [
 RANKS = {folder: rank for rank, folders in enumerate(LAYERS) for folder in folders}
 
 LIBRARY = PurePosixPath("src/plait")
-PRIVATE_LIST = Path(__file__).resolve().parents[1] / "src" / "private_headers.txt"
-PRIVATE_HEADERS = tuple(re.findall(r"^plait/.*", PRIVATE_LIST.read_text(encoding="utf-8"), re.MULTILINE))
+PRIVATE_LIST = (Path(__file__).resolve().parents[1] / "src" / "private_headers.txt").read_text("utf-8")
+PRIVATE_HEADERS = tuple(re.findall(r"^plait/.*", PRIVATE_LIST, re.MULTILINE))
+EXCEPTED_HEADERS = re.findall(r"^!(plait/.*)", PRIVATE_LIST, re.MULTILINE)
 DEPENDENCIES = (
     "CLI/",
     "Random123/",
@@ -48,17 +49,21 @@ def folder_of(file: PurePosixPath) -> str:
     return file.relative_to(LIBRARY).parts[0] if file.is_relative_to(LIBRARY) else file.parts[0]
 
 
+def is_private(header: str) -> bool:
+    return header.startswith(PRIVATE_HEADERS) and header not in EXCEPTED_HEADERS
+
+
 def is_public_header(file: PurePosixPath) -> bool:
     if file.suffix != ".h" or not file.is_relative_to(LIBRARY):
         return False
-    return not str(file.relative_to(LIBRARY.parent)).startswith(PRIVATE_HEADERS)
+    return not is_private(str(file.relative_to(LIBRARY.parent)))
 
 
 def fault_of(file: PurePosixPath, included: str) -> str | None:
     parts = PurePosixPath(included).parts
     if ".." in parts:
         return "a relative path hides the layer"
-    if is_public_header(file) and included.startswith(DEPENDENCIES + PRIVATE_HEADERS):
+    if is_public_header(file) and (included.startswith(DEPENDENCIES) or is_private(included)):
         return "it is private, and this header is public"
     if parts[0] in ("plait", "apps", "python") and len(parts) > 1:
         own, other = folder_of(file), parts[1] if parts[0] == "plait" else parts[0]

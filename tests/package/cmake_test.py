@@ -100,6 +100,21 @@ def test_the_headers_compile_without_any_dependency(prefix):
     assert [name for name in others if DEPENDENCY.search(name)] == []
 
 
+def test_the_headers_that_the_manual_names_are_installed_and_the_internals_are_not(prefix):
+    library = prefix / "include/plait"
+    installed = {str(header.relative_to(library)) for header in library.rglob("*.h")}
+    for_contributors = {"adding-a-layer", "adding-an-operation", "architecture", "cuda", "testing"}
+    manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md") if page.stem not in for_contributors)
+    named = set(re.findall(r"[`<\"](?:plait/)?(\w+/[\w/]+\.h)\b", manual))
+    assert {"tasks/tagger.h", "ops/sparse.h"} <= named <= installed
+    assert not installed & {"kernels/backends.h", "transforms/tape.h", "deploy/engine.h", "recipe/network.h"}
+
+
+def test_the_cpp_of_the_first_release_compiles(prefix):
+    source = ROOT / "tests/package/first_release.cpp"
+    run("c++", "-std=c++20", "-fsyntax-only", f"-I{prefix / 'include'}", source)
+
+
 def test_the_binaries_need_only_the_runtimes(prefix, libraries):
     for binary in (prefix / "bin/plait", libraries / "libplait.so", libraries / "libplait_c.so"):
         assert_self_contained(binary)

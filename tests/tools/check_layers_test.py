@@ -21,6 +21,7 @@ class CheckLayersTest(unittest.TestCase):
             ("src/plait/ops/a.h", '"plait/core/tensor.h"'),
             ("src/plait/ops/a.h", '"plait/ops/b.h"'),
             ("src/plait/ops/a.h", "<vector>"),
+            ("src/plait/ops/a.h", '"plait/kernels/activation.h"'),
             ("src/plait/ops/a.cpp", '"plait/core/format.h"'),
             ("src/plait/io/a.cpp", '"plait/data/corpus.h"'),
             ("src/plait/core/format.h", "<fmt/core.h>"),
@@ -41,7 +42,8 @@ class CheckLayersTest(unittest.TestCase):
             ("src/plait/core/a.cpp", '"../ops/b.h"', "relative path"),
             ("src/plait/io/a.h", "<nlohmann/json.hpp>", "this header is public"),
             ("src/plait/ops/a.h", '"plait/core/format.h"', "this header is public"),
-            ("src/plait/kernels/a.h", '"plait/kernels/cpu/b.h"', "this header is public"),
+            ("src/plait/ops/a.h", '"plait/kernels/b.h"', "this header is public"),
+            ("src/plait/kernels/update.h", '"plait/kernels/cpu/b.h"', "this header is public"),
             ("src/plait/misc/a.h", "<vector>", "misc belongs to no layer"),
             ("elsewhere/a.h", "<vector>", "no source files"),
         ]:
