@@ -72,8 +72,8 @@ void models(OwnLayer& model, nn::Context& context, const Tensor& values) {
   };
   nn::value_and_grad(model, context, loss);
   model.move_to(Device::cuda);
-  optim::AdamW(model.parameters(), {.learning_rate = 0.01});
-  optim::Adam(model.parameters(), {}, {.lazy = true});
+  const optim::AdamW decaying(model.parameters(), {.learning_rate = 0.01});
+  const optim::Adam lazy(model.parameters(), {}, {.lazy = true});
 }
 
 void sparse_and_sampled(const Tensor& x, const Tensor& key, const Tensor& ids) {
@@ -81,8 +81,8 @@ void sparse_and_sampled(const Tensor& x, const Tensor& key, const Tensor& ids) {
   matmul(a.transposed(), x);
   io::read_matrix_market("a.mtx");
   sampling::uniform(key, ids, 5, 9, {.unique = true});
-  nn::CandidateSampler(sampling::Sampler::uniform(5, 9));
-  nn::NCE(sampling::Sampler::uniform(5, 9));
+  const nn::CandidateSampler sampler(sampling::Sampler::uniform(5, 9));
+  const nn::NCE output(sampling::Sampler::uniform(5, 9));
 }
 
 int64_t ranks(const Tensor& x) {
