@@ -119,11 +119,11 @@ def test_every_form_of_the_tagger_gives_the_models_scores(middle, corpus, tmp_pa
 def test_the_corpus_numbers_what_it_read(corpus):
     batch = corpus.batch([2])
     assert len(corpus) == 12
-    assert [corpus.words[id] for id in batch.words.values.tolist()] == ["fly", "to", "cape", "town"]
-    assert [corpus.shapes[id] for id in batch.shapes.values.tolist()] == ["a", "a", "Aa", "Aa"]
-    assert "".join(corpus.characters[id] for id in batch.characters.values.tolist()) == "flytoCapeTown"
-    assert [corpus.tags[id] for id in batch.tags.tolist()] == ["O", "O", "B-city", "I-city"]
-    assert [corpus.intents[id] for id in batch.intents.tolist()] == ["book"]
+    assert [corpus.words[i] for i in batch.words.values.tolist()] == ["fly", "to", "cape", "town"]
+    assert [corpus.shapes[i] for i in batch.shapes.values.tolist()] == ["a", "a", "Aa", "Aa"]
+    assert "".join(corpus.characters[i] for i in batch.characters.values.tolist()) == "flytoCapeTown"
+    assert [corpus.tags[i] for i in batch.tags.tolist()] == ["O", "O", "B-city", "I-city"]
+    assert [corpus.intents[i] for i in batch.intents.tolist()] == ["book"]
     assert sum(len(each.intents) for each in corpus.minibatches(10, random.key(1))) == 12
 
     dev = Corpus(
