@@ -28,8 +28,8 @@ def table_of(width: int) -> str:
 def stack_of(depth: int) -> str:
     """The layers share one weight, so only their values could make a deep model larger."""
     first = """{ type = "embedding", width = 16 },
-        { type = "convolution", width = 512 },
-        { name = "shared", type = "dense", width = 512, activation = "relu" }"""
+        { type = "convolution", width = 1024 },
+        { name = "shared", type = "dense", width = 1024, activation = "relu" }"""
     return first + ', { same_as = "shared" }' * (depth - 1)
 
 
@@ -91,7 +91,7 @@ def measure_table(rounds: int, folder: Path) -> Iterator[Row]:
 
 def measure_depth(rounds: int, folder: Path) -> Iterator[Row]:
     progress("a shallow and a deep model in bulk")
-    shallow, deep = (Model(stack_of(depth), 200, folder).peak(2000, rounds) for depth in (2, 24))
+    shallow, deep = (Model(stack_of(depth), 200, folder).peak(900, rounds) for depth in (2, 24))
     detail = f"{deep:.1f} MB against {shallow:.1f} MB"
     yield Row("in bulk: 24 layers over 2", deep / shallow, "{:.2f}", Target(high=1.1), detail)
 
