@@ -198,10 +198,11 @@ TEST_P(SoftTargets, AStudentLearnsItsTeacherForOtherSentencesAndTemperatures) {
   Tensors student = with_parameters(zeros({kWords, 4}, DType::float64), *head);
   Tensors velocities;
   for (const Tensor& each : student) velocities.push_back(each * 0);
-  for (int step = 0; step < 400; ++step) {
+  // More momentum throws a rare transition so far down that its gradient vanishes.
+  for (int step = 0; step < 800; ++step) {
     const Tensors gradients = differentiate(loss, student).gradients;
     for (size_t each = 0; each < student.size(); ++each) {
-      velocities[each] = velocities[each] * 0.95 - gradients[each] * 0.05;
+      velocities[each] = velocities[each] * 0.8 - gradients[each] * 0.1;
       student[each] = student[each] + velocities[each];
     }
   }
