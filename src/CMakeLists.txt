@@ -21,9 +21,11 @@ set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${plait_kerne
 target_compile_definitions(plait PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_ALL_SVE|HWY_RVV)")
 
-# The default recipe is part of the library, as a string literal.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/recipes/default.toml)
-file(READ ${PROJECT_SOURCE_DIR}/recipes/default.toml default_recipe)
-file(CONFIGURE OUTPUT generated/default_recipe.inc CONTENT "R\"toml(@default_recipe@)toml\"\n" @ONLY)
+# Two recipes are part of the library, as string literals.
+foreach(name default encoder)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/recipes/${name}.toml)
+  file(READ ${PROJECT_SOURCE_DIR}/recipes/${name}.toml recipe)
+  file(CONFIGURE OUTPUT generated/${name}_recipe.inc CONTENT "R\"toml(@recipe@)toml\"\n" @ONLY)
+endforeach()
 set_source_files_properties(plait/recipe/recipe_changes.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -144,6 +144,9 @@ void add_learning(CLI::App& train, Arguments& arguments) {
   add_number(train, "--epochs", "Replaces the recipe's epochs", {1, kMaxCount}, options.epochs);
   add_number(train, "--minibatch", "Replaces the recipe's minibatch size, in tokens", {1, kMaxCount},
              options.minibatch);
+  add_text(train, "--encoder", "NAME|DIR",
+           "A pretrained encoder to fine-tune: its name on the hub, or a folder",
+           [&options](const std::string& name) { options.encoder = name; });
   add_path(train, "--init", "DIR", "A saved model to train further", options.init);
   train
       .add_option_function<std::vector<std::string>>(
@@ -228,6 +231,17 @@ void add_inspect(CLI::App& app, Arguments& arguments) {
   add_reading(inspect, arguments.reading);
 }
 
+void add_import(CLI::App& app, Arguments& arguments) {
+  CLI::App& command =
+      add_command(app, Command::import_model, "import",
+                  "Make a model of a classifier that was fine-tuned with Transformers", arguments);
+  add_text(command, "NAME", "", "Its name on the hub, or its folder", [&arguments](const std::string& name) {
+    arguments.checkpoint = name;
+  })->required();
+  add_path(command, "--out", "DIR", "The folder to save the model in", arguments.out)->required();
+  command.add_flag("--overwrite", arguments.overwrite, "Replace a model that the folder already holds");
+}
+
 void add_quantize(CLI::App& app, Arguments& arguments) {
   CLI::App& quantize = add_command(app, Command::quantize, "quantize",
                                    "Make a smaller model, which in int8 is also faster", arguments);
@@ -250,8 +264,11 @@ void add_export(CLI::App& app, Arguments& arguments) {
 }
 
 void add_recipe(CLI::App& app, Arguments& arguments) {
-  app.add_subcommand("recipe", "Print the default recipe, to copy and change")->callback([&arguments] {
-    arguments.message = default_recipe_text();
+  CLI::App* command = app.add_subcommand("recipe", "Print the default recipe, to copy and change");
+  const CLI::Option* encoder =
+      command->add_flag("--encoder")->description("Print the one that `train --encoder` takes");
+  command->callback([encoder, &arguments] {
+    arguments.message = encoder->count() > 0 ? encoder_recipe_text() : default_recipe_text();
   });
 }
 
@@ -284,6 +301,7 @@ Arguments parse_arguments(int count, const char* const* values) {
   add_eval(app, arguments);
   add_predict(app, arguments);
   add_inspect(app, arguments);
+  add_import(app, arguments);
   add_quantize(app, arguments);
   add_export(app, arguments);
   add_recipe(app, arguments);
@@ -295,10 +313,9 @@ Arguments parse_arguments(int count, const char* const* values) {
     return {.message = app.help()};
   } catch (const CLI::ParseError& error) {
     reject_unknown_names(app);
-    throw UsageError(
-        count > 1
-            ? error.what()
-            : "expected a command: train, crossval, eval, predict, inspect, quantize, export or recipe");
+    throw UsageError(count > 1 ? error.what()
+                               : "expected a command: train, crossval, eval, predict, inspect, import, "
+                                 "quantize, export or recipe");
   }
   for (const auto& [role, name] : arguments.reading.fields) {
     if (arguments.command == Command::predict && role != "text")

@@ -18,6 +18,7 @@ enum class Command : uint8_t {
   eval,
   predict,
   inspect,
+  import_model,
   quantize,
   export_onnx
 };
@@ -30,7 +31,8 @@ struct Arguments {
   PredictOptions predict;
   std::filesystem::path model;
   std::filesystem::path file = "-";
-  std::filesystem::path out;  // of quantize and export
+  std::string checkpoint;     // of import
+  std::filesystem::path out;  // of import, quantize and export
   NumberFormat quantize_to = NumberFormat::int8;
   bool overwrite = false;
   corpus::ReadOptions reading;  // of `file`

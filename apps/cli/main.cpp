@@ -21,6 +21,7 @@
 #include "plait/core/threads.h"
 #include "plait/io/json.h"
 #include "plait/io/text.h"
+#include "plait/tasks/import.h"
 #include "plait/tasks/report.h"
 
 namespace plait::cli {
@@ -143,6 +144,11 @@ int run(const Arguments& arguments) {
       return predict(arguments);
     case Command::inspect:
       print(render(inspect({arguments.file, arguments.reading}), arguments));
+      break;
+    case Command::import_model:
+      io::require_can_save(arguments.out, io::Overwrite{arguments.overwrite});
+      import_tagger(arguments.checkpoint).save(arguments.out, io::Overwrite{arguments.overwrite});
+      print(render(written(arguments.out), arguments));
       break;
     case Command::quantize:
       model().quantize(arguments.quantize_to).save(arguments.out, io::Overwrite{arguments.overwrite});

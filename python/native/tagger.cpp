@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "plait/core/threads.h"
+#include "plait/tasks/import.h"
 #include "plait/tasks/report.h"
 #include "python/native/corpus_arguments.h"
 
@@ -53,6 +54,7 @@ struct Convert<TrainOptions> {
                          .minibatch = option<optional<int64_t>>(given, "minibatch"),
                          .folds = option<optional<int64_t>>(given, "folds"),
                          .init = option<optional<path>>(given, "init"),
+                         .encoder = option<optional<std::string>>(given, "encoder"),
                          .vectors = option<optional<path>>(given, "vectors")};
     if (const auto shards = option<optional<std::vector<path>>>(given, "shards"))
       options.train = Shards{*shards};
@@ -117,6 +119,8 @@ void define_tagger(const Scope& scope) {
              });
   scope.def("load(folder, device)", "Read a model folder.",
             [](const path& folder, Device device) { return load(folder, device); });
+  scope.def("import_tagger(name)", "Read a fine-tuned checkpoint.",
+            [](const std::string& name) { return import_tagger(name); });
   scope.def("train(options, verbose)", "Train a model, and give it with the run's figures.",
             [](const TrainOptions& options, bool verbose) {
               const TrainResult result = until_signal(train, options, verbose);

@@ -26,7 +26,15 @@ def _corpus_or_shards(train: Any) -> tuple[PathLike | list[str], list[PathLike] 
     return corpus_source("train", "train", train), None
 
 
-def _learning(function: str, train: Any, values: Mapping[Any, Any] | None) -> dict[str, object]:
+def _checkpoint_name(function: str, argument: str, name: PathLike) -> str:
+    """A Path is always a folder, and never a name on the hub."""
+    require(function, argument, name, isinstance(name, str | os.PathLike), "a name on the hub, or a folder")
+    return name if isinstance(name, str) else str(Path(name).absolute())
+
+
+def _learning(
+    function: str, train: Any, encoder: PathLike | None, values: Mapping[Any, Any] | None
+) -> dict[str, object]:
     require(
         function, "values", values, isinstance(values, Mapping | None), "a dict of labels and their values"
     )
@@ -38,7 +46,8 @@ def _learning(function: str, train: Any, values: Mapping[Any, Any] | None) -> di
         for labels, known in (values or {}).items()
     ]
     corpus, shards = _corpus_or_shards(train)
-    return {"train": corpus, "shards": shards, "values": lists}
+    name = None if encoder is None else _checkpoint_name(function, "encoder", encoder)
+    return {"train": corpus, "shards": shards, "encoder": name, "values": lists}
 
 
 @contextmanager
@@ -192,11 +201,17 @@ def load(folder: PathLike, device: str = "cpu") -> Tagger:
     return Tagger(native.load(folder, device))
 
 
+def import_tagger(name: PathLike) -> Tagger:
+    """A token or sentence classifier that was fine-tuned with Transformers, by its hub name or its folder."""
+    return Tagger(native.import_tagger(_checkpoint_name("import_tagger", "name", name)))
+
+
 def train(
     train: Corpus | Iterable[PathLike],
     dev: Corpus | None = None,
     out: PathLike | None = None,
     *,
+    encoder: PathLike | None = None,
     config: PathLike | None = None,
     format: str | None = None,  # noqa: A002
     fields: Fields | None = None,
@@ -223,10 +238,11 @@ def train(
     """Train a tagger, with the options of `plait train`.
 
     A corpus is a path, or dicts with the keys of JSON Lines; `train` may also be the paths of shards.
+    `encoder` is a pretrained one to fine-tune: its name on the hub, or a folder.
     `values` maps a label, or a tuple of labels, to a file or a list. Without `out` nothing is saved. With it,
     Ctrl-C leaves a run for `resume` to finish.
     """
-    options = _learning("train", train, values) | {
+    options = _learning("train", train, encoder, values) | {
         "window": window,
         "dev": None if dev is None else corpus_source("train", "dev", dev),
         "out": out,
@@ -255,6 +271,7 @@ def crossval(
     train: Corpus | Iterable[PathLike],
     *,
     folds: int = 5,
+    encoder: PathLike | None = None,
     config: PathLike | None = None,
     format: str | None = None,  # noqa: A002
     fields: Fields | None = None,
@@ -272,7 +289,7 @@ def crossval(
     verbose: bool = True,
 ) -> Report:
     """What `plait crossval --json` prints: scores out of fold, thresholds, confusions and doubtful labels."""
-    options = _learning("crossval", train, values) | {
+    options = _learning("crossval", train, encoder, values) | {
         "config": config,
         "reading": reading_options("crossval", format, fields, offsets, tag_names, intent_names),
         "seed": seed,

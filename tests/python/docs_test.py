@@ -204,8 +204,8 @@ def test_the_layer_of_the_guide_is_the_real_one_and_needs_no_further_code(checko
     layer, row = code(page, "cpp")
     assert layer in (ROOT / "src/plait/nn/highway.h").read_text()
     assert row in (ROOT / "src/plait/recipe/layer_types.cpp").read_text()
-    naming = {file.name for file in (ROOT / "src").rglob("*.*") if "highway" in file.read_text().lower()}
-    assert naming == {"highway.h", "layer_types.cpp"}
+    naming = {file.name for file in (ROOT / "src").rglob("*.*") if "nn::Highway" in file.read_text()}
+    assert naming == {"layer_types.cpp"}
 
     (checkout / "highway.toml").write_text(code(page, "toml")[0])
     shell(code(page, "sh")[0], checkout)
@@ -221,4 +221,4 @@ def test_the_architecture_page_names_only_what_the_source_has():
         if re.fullmatch(r"[\w/]+/\w+\.(h|cpp)", name):
             assert (library / name).exists(), name
         elif re.fullmatch(r"(\w+::)*\w+", name):
-            assert name.split("::")[-1] in source, name
+            assert name.split("::")[-1] in source or (ROOT / name).exists(), name

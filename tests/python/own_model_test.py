@@ -76,13 +76,9 @@ def probabilities(tagger, corpus):
         [" ".join(corpus.tokenize(text)) for text in TEXTS], probabilities=True, tokenized=True
     )
 
-    def table(rankings, labels):
-        return np.array(
-            [[{x["label"]: x["confidence"] for x in row}[label] for label in labels] for row in rankings]
-        )
-
-    tokens = [row for each in found for row in each["tag_probabilities"]]
-    return table(tokens, corpus.tags), table([each["intents"] for each in found], corpus.intents)
+    tags = [[row[tag] for tag in corpus.tags] for each in found for row in each["tag_probabilities"]]
+    rankings = [{x["label"]: x["confidence"] for x in each["intents"]} for each in found]
+    return tags, [[ranking[intent] for intent in corpus.intents] for ranking in rankings]
 
 
 @pytest.mark.parametrize("middle", MIDDLES)

@@ -140,6 +140,7 @@ void Engine::open_with(const Words& markers, const PackingOptions& options) cons
 }
 
 Buffer<float> Engine::find_rows(const Words& words, const int64_t* keys, const float** rows) const {
+  if (columns_.back() == 0) return {};
   std::vector<int32_t> lacking;
   for (size_t i = 0; i < words.forms.size(); ++i) {
     rows[i] = cache_.find(keys[i]);

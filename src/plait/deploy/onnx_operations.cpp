@@ -173,6 +173,11 @@ Names reverse(const OnnxCall& c) {
   return {c.graph("GatherND", {c.input(0), with_axis(c.graph, mirrored, 2)}, {{"batch_dims", int64_t{1}}})};
 }
 
+Names take_within(const OnnxCall& c) {
+  const Name places = c.graph("Where", {c.space->real, c.input(2), c.graph.scalar<int64_t>(0)});
+  return {c.graph("GatherND", {c.input(0), with_axis(c.graph, places, 2)}, {{"batch_dims", int64_t{1}}})};
+}
+
 Names pool(const OnnxCall& c) {
   const PaddedSpace& space = *c.space;
   if (c.call.name == "segment_max") {
@@ -347,6 +352,7 @@ constexpr std::pair<std::string_view, Names (*)(const OnnxCall&)> kForms[] = {
     {"reverse_rows", reverse},
     {"positions",
      [](const OnnxCall& c) -> Names { return {c.graph("Expand", {c.space->positions, c.space->grid})}; }},
+    {"take_within", take_within},
     {"attention", attention},
     {"lstm", lstm},
     {"scan", scan},

@@ -1,6 +1,7 @@
 #include "plait/deploy/onnx_writer.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "plait/deploy/folding.h"
 #include "plait/kernels/narrow.h"
@@ -27,7 +28,10 @@ class PaddedInputs {
       axes.insert(axes.end(), input.row.begin(), input.row.end());
       given_.push_back(graph.input(input.name, input.dtype, axes));
     }
-    for (size_t space = 0; space < spaces_.size(); ++space) pad(signature, space);
+    for (size_t space = 0; space < spaces_.size(); ++space) {
+      if (space == kSequences || std::ranges::count(signature.inputs, space, &Signature::Input::space) > 0)
+        pad(signature, space);
+    }
     names_.resize(spaces_.size() - 1);
     for (size_t place = 0; const Signature::Input& input : signature.inputs) {
       const OnnxName row = graph.integers({input.row.begin(), input.row.end()});
@@ -117,8 +121,10 @@ OnnxModel write_onnx(OnnxGraph& graph, const RowGraph& model) {
   const RowGraph folded = with_scales_folded(model);
   const PaddedInputs inputs(graph, folded.signature);
   const auto space_of = [&](const Graph::Node& node) {
-    for (size_t space = kTokens; space < inputs.spaces().size(); ++space) {
-      if (std::ranges::count(node.inputs, folded.graph.inputs[space - 1]) > 0) return &inputs.spaces()[space];
+    for (const size_t input : node.inputs | std::views::reverse) {
+      for (size_t space = kTokens; space < inputs.spaces().size(); ++space) {
+        if (input == folded.graph.inputs[space - 1]) return &inputs.spaces()[space];
+      }
     }
     return &inputs.spaces()[folded.space_of(node.results[0])];
   };

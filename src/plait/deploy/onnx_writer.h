@@ -32,7 +32,7 @@ struct OnnxCall {
   const Operation& operation;
   FunctionRef<OnnxName(size_t input)> input;
   const Tensor& result;      // the first one's placeholder
-  const PaddedSpace* space;  // that of its layout, or else of its result; null in the step of a scan
+  const PaddedSpace* space;  // that of its last layout, or else of its result; null in the step of a scan
 };
 
 // Throws, and names the operation, if ONNX has no form for it.

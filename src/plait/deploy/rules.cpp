@@ -164,6 +164,8 @@ constexpr Rule kRules[] = {
      }},
     {"reverse_rows", "rl", [](const Call& c) -> Tensors { return {reverse_rows(c.ragged()).values()}; }},
     {"positions", "l", [](const Call& c) -> Tensors { return {positions(c.layout(0))}; }},
+    {"take_within", "rlrl",
+     [](const Call& c) -> Tensors { return {take_within(c.ragged(), {c.inputs[2], c.layout(3)}).values()}; }},
     {"attention", "rrrl", apply_attention},
     {"lstm", "rlaw*", [](const Call& c) -> Tensors { return {lstm(c.ragged(), lstm_passes(c)).values()}; }},
     {"scan", "rl", apply_scan},

@@ -71,6 +71,47 @@ class PickRows final : public Operation {
   Attributes attributes_;
 };
 
+// From the offsets of some sequences, and positions with their own offsets, to the rows that those name.
+class RowsWithin final : public Operation {
+ public:
+  std::string_view name() const override { return "rows_within"; }
+  Specs infer(Inputs inputs) const override { return {inputs[1].spec()}; }
+  void run(Inputs inputs, Results results) const override {
+    const Layout source = Layout::from_offsets(inputs[0]);
+    const Layout wanted = Layout::from_offsets(inputs[2]);
+    const Tensor places = inputs[1].compact();
+    auto* rows = results[0].mutable_data<int64_t>();
+    for (int64_t sequence = 0; sequence < wanted.sequences(); ++sequence) {
+      for (int64_t row = wanted.start(sequence); row < wanted.start(sequence + 1); ++row) {
+        const int64_t place = places.data<int64_t>()[row];
+        if (place < 0 || place >= source.length(sequence))
+          fail<IndexError>("take_within: sequence {} has no position {}", sequence, place);
+        rows[row] = source.start(sequence) + place;
+      }
+    }
+  }
+};
+
+// Takes the values, and then the inputs of RowsWithin.
+class TakeWithin final : public Operation {
+ public:
+  std::string_view name() const override { return "take_within"; }
+  Specs infer(Inputs inputs) const override {
+    return {inputs[0].spec().with(inputs[0].shape().with(0, inputs[2].shape(0)))};
+  }
+  void run(Inputs inputs, Results results) const override {
+    Tensor rows = Tensor::empty({{results[0].shape(0)}, DType::int64});
+    RowsWithin().run(inputs.subspan(1), {&rows, 1});
+    if (results[0].size() > 0) kernels::take_rows(inputs[0], rows, results[0]);
+  }
+  Tensors gradient(const Backward& backward) const override {
+    backward.add(0,
+                 {Term::Form::rows, backward.gradients[0],
+                  dispatch_one(RowsWithin(), {backward.inputs[1], backward.inputs[2], backward.inputs[3]})});
+    return {};
+  }
+};
+
 // `value(layout, sequence)` for each sequence.
 template <class Value>
 FromLayout for_each_sequence(std::string_view name, const Layout& layout, Value value) {
@@ -160,6 +201,16 @@ Ragged repeat_rows(const Tensor& rows, const Layout& layout) {
   }
   return {dispatch_one(PickRows("repeat_rows", sequence_of_each_token(layout)), {rows, layout.offsets()}),
           layout};
+}
+
+Ragged take_within(const Ragged& x, const Ragged& places) {
+  require_spec("take_within", "the positions", places.values(), {{places.layout().rows()}, DType::int64});
+  if (places.layout().sequences() != x.layout().sequences()) {
+    fail("take_within: expected positions for each of {} sequences, got {}", x.layout().sequences(),
+         places.layout().sequences());
+  }
+  return places.with(dispatch_one(
+      TakeWithin(), {x.values(), x.layout().offsets(), places.values(), places.layout().offsets()}));
 }
 
 Tensor sequence_ids(const Layout& layout) {

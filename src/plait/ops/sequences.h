@@ -11,6 +11,9 @@ Tensor last_rows(const Ragged& x);
 // Each row of `rows`, once for every token of its sequence.
 Ragged repeat_rows(const Tensor& rows, const Layout& layout);
 
+// For each row of `places`, the row of `x` at that int64 position in the same sequence.
+Ragged take_within(const Ragged& x, const Ragged& places);
+
 // For each token, the int64 number of its sequence, and its position within that.
 Tensor sequence_ids(const Layout& layout);
 Tensor positions(const Layout& layout);

@@ -7,6 +7,8 @@
 #include "plait/nn/basic.h"
 #include "plait/nn/batch_norm.h"
 #include "plait/nn/convolution.h"
+#include "plait/nn/cosine.h"
+#include "plait/nn/encoder.h"
 #include "plait/nn/highway.h"
 #include "plait/nn/lookahead.h"
 #include "plait/nn/positions.h"
@@ -41,7 +43,7 @@ LayerMaker parse_identity(io::Settings& /*settings*/) {
 
 nn::Activation parse_activation(io::Settings& settings) {
   return static_cast<nn::Activation>(
-      settings.choice("activation", {"none", "relu", "tanh", "sigmoid", "gelu"}, "none"));
+      settings.choice("activation", {kActivationNames.begin(), kActivationNames.end()}, "none"));
 }
 
 LayerMaker parse_embedding(io::Settings& settings) {
@@ -59,6 +61,18 @@ LayerMaker parse_spelling(io::Settings& settings) {
   const int64_t window = settings.integer("window", kWindows, 3);
   return [=](const LayerSizes& sizes) -> MadeLayer {
     return {std::make_shared<nn::Spelling>(sizes.input, width, character_width, window)};
+  };
+}
+
+LayerMaker parse_encoder(io::Settings& settings) {
+  if (settings.text("dtype") != "float32") settings.reject("dtype", "an encoder computes in float32");
+  const double dropout = settings.number("dropout", kBelowOne, 0.1);
+  const double attention_dropout = settings.number("attention_dropout", kBelowOne, 0.1);
+  return [=](const LayerSizes& sizes) -> MadeLayer {
+    nn::EncoderOptions options = *sizes.encoder;
+    options.dropout = dropout;
+    options.attention_dropout = attention_dropout;
+    return {std::make_shared<nn::Encoder>(options)};
   };
 }
 
@@ -142,6 +156,14 @@ LayerMaker parse_softmax(io::Settings& settings) {
   };
 }
 
+LayerMaker parse_centroids(io::Settings& settings) {
+  const double smoothing = settings.number("smoothing", kBelowOne, 0);
+  return [=, scale = settings.number("scale", kPositive, 20)](const LayerSizes& sizes) -> MadeLayer {
+    return {std::make_shared<nn::Cosine>(sizes.labels->size(), scale),
+            softmax_head(*sizes.labels, sizes.along_tokens, smoothing)};
+  };
+}
+
 LayerMaker parse_crf(io::Settings& /*settings*/) {
   return [](const LayerSizes& sizes) -> MadeLayer {
     return {scorer(sizes), crf_head(*sizes.labels), sizes.sequence_input > 0 ? scorer(sizes) : nullptr};
@@ -176,6 +198,8 @@ const std::vector<LayerType>& layer_types() {
       {"spelling", embeds, {"width", "character_width", "window"}, parse_spelling, Feature::characters},
       {"vectors", embeds, {"width", "activation"}, parse_dense, Feature::vector},
       {"known_values", embeds, {"width", "activation"}, parse_dense, Feature::value_marks},
+      {"encoder", embeds, {"dropout", "attention_dropout"}, parse_encoder, Feature::pieces},
+      {"first_piece", aligns, {}, parse_identity},
       {"sparse_stream", weighs, {"stream", "size", "per", "width", "deviation"}, parse_embedding},
       {"dense_stream", passes, {"stream", "size", "per"}, parse_identity},
       {"recorded", replays, {"reads", "output", "per"}, parse_identity},
@@ -203,6 +227,7 @@ const std::vector<LayerType>& layer_types() {
       {"max_pool", pools, {}, without_keys<nn::MaxPool>},
       {"mean_pool", pools, {}, without_keys<nn::MeanPool>},
       {"softmax", predicts, {"target", "loss_weight", "optional", "smoothing", "ngrams"}, parse_softmax},
+      {"centroids", predicts, {"target", "loss_weight", "optional", "smoothing", "scale"}, parse_centroids},
       {"crf", chains, {"target", "loss_weight", "optional"}, parse_crf},
   };
   return types;

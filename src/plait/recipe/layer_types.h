@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -14,13 +15,17 @@
 namespace plait {
 
 class Head;
+namespace nn {
+struct EncoderOptions;
+}
 
 struct LayerSizes {
   int64_t input = 0;           // the width of the input, or for ids the size of their vocabulary
   int64_t sequence_input = 0;  // the part of it that is the same for all tokens of a sequence
   bool along_tokens = true;
-  bool input_is_scores = false;              // so a head needs no weights to make them
-  const data::Vocabulary* labels = nullptr;  // of a head's target
+  bool input_is_scores = false;                 // so a head needs no weights to make them
+  const data::Vocabulary* labels = nullptr;     // of a head's target
+  const nn::EncoderOptions* encoder = nullptr;  // those of the model's pretrained one
 };
 
 struct MadeLayer {
@@ -39,7 +44,8 @@ enum class LayerRole : uint8_t {
   replays,   // gives a result of a model that was saved from its own code
   maps,      // gives a row for each row
   scans,     // the same, but only along tokens
-  pools,     // gives a row for each sequence of tokens
+  aligns,    // takes a row for each piece, and gives one for each token
+  pools,     // gives a row for each sequence of tokens or pieces
   predicts,  // a head: gives a score for each label of its target
   chains,    // a head that labels the tokens of a sequence together
 };
@@ -60,6 +66,8 @@ const std::vector<LayerType>& layer_types();
 // Runs the weights of a layer of the type "lstm" in the given direction.
 MadeLayer with_direction(const MadeLayer& lstm, bool backwards);
 
+// In the order of Activation.
+inline constexpr std::array kActivationNames = {"none", "relu", "tanh", "sigmoid", "gelu"};
 inline constexpr io::NumberRange kPositive = {.least = 0, .open_below = true};
 inline constexpr io::NumberRange kBelowOne = {.least = 0, .most = 1, .open_above = true};
 

@@ -69,11 +69,15 @@ Network::Network(const Recipe& recipe, const Vocabularies& vocabularies,
         "train it",
         recipe.layers[0].where);
   }
+  if (recipe.reads(Feature::pieces) && !vocabularies.encoder)
+    fail<FileError>("{}: a layer of the type 'encoder' needs --encoder, which names its weights",
+                    recipe.file);
   if (recorded_) add_part("recorded model", recorded_);
   int64_t weights = 0;
   for (const LayerRecipe& layer : recipe.layers) {
     const size_t index = nodes_.size();
     const LayerSizes sizes = sizes_of(index);
+    if (layer.type->feature == Feature::pieces) encoder_ = index;
     Node node{.recipe = &layer, .made = make(layer, sizes), .input_width = sizes.input};
     for (const size_t input : layer.inputs) {
       const bool apart = node.made.sequence_layer && recipe.layers[input].per == Per::sequence;
@@ -104,6 +108,7 @@ LayerSizes Network::sizes_of(size_t index) const {
                                          : size_of(layer.type->feature, vocabularies_),
                    .along_tokens = layer.per == Per::token,
                    .input_is_scores = recipe_.is_recorded()};
+  if (vocabularies_.encoder) sizes.encoder = &vocabularies_.encoder->options;
   if (layer.type->feature == Feature::vector)
     sizes.input = vocabularies_.vectors ? vocabularies_.vectors.shape(1) : 0;
   for (const size_t input : layer.inputs) {
@@ -145,7 +150,8 @@ int64_t Network::measure(const Node& node, const LayerSizes& sizes, nn::Context:
   const LayerRecipe& layer = *node.recipe;
   const Feature feature = layer.type->feature;
   const bool takes_ids = layer.type->role == LayerRole::weighs || feature == Feature::word ||
-                         feature == Feature::shape || feature == Feature::characters;
+                         feature == Feature::shape || feature == Feature::characters ||
+                         feature == Feature::pieces;
   Recorder recorder{Recorder::Check(deploy::require_rule)};
   const Layout layout = recorder.add_input(Layout{2, 3});
   const Level::Scope recording(&recorder);
@@ -164,7 +170,38 @@ int64_t Network::measure(const Node& node, const LayerSizes& sizes, nn::Context:
   return columns;
 }
 
-void Network::initialize(const Tensor& key) {
+const nn::Encoder* Network::encoder() const {
+  return encoder_ ? dynamic_cast<const nn::Encoder*>(&layer(*encoder_)) : nullptr;
+}
+
+// Intents lose nothing if the lower half stays as it is, but slots do.
+int64_t Network::frozen_layer_count() const {
+  if (!encoder_) return 0;
+  const int64_t layers = encoder()->options().layers;
+  return std::min(recipe_.training.frozen_layers.value_or(recipe_.first_target(Per::token) ? 0 : layers / 2),
+                  layers);
+}
+
+Selection Network::frozen() const {
+  Selection frozen = recipe_.training.frozen.selection;
+  if (!encoder_) return frozen;
+  const std::string& name = recipe_.layers[*encoder_].name;
+  for (const char* part : {"pieces", "positions", "norm"})
+    frozen.names.push_back(formatted("{}.{}", name, part));
+  for (int64_t layer = 0; layer < frozen_layer_count(); ++layer)
+    frozen.names.push_back(formatted("{}.layers.{}", name, layer));
+  return frozen;
+}
+
+void Network::initialize(const Tensor& key, const NamedTensors& pretrained) {
+  if (encoder_ && !pretrained.empty()) {
+    const LayerRecipe& layer = recipe_.layers[*encoder_];
+    const Selection shared = frozen();
+    for (const auto& [name, variable] : encoder()->variables()) {
+      const Tensor value = to_device(*find(pretrained, name), Device::cpu);
+      variable->value = shared.takes(layer.name + '.' + name, variable->role) ? value : copy(value);
+    }
+  }
   nn::Context narrow = nn::Context::for_building(key);
   nn::Context wide = nn::Context::for_building(random::fold_in(key, kMaxWeights), DType::float64);
   run_example([&](DType dtype) -> nn::Context& { return dtype == DType::float32 ? narrow : wide; });
@@ -206,12 +243,21 @@ void Network::inherit(const NamedTensors& state) {
   for (const auto& [name, variable] : variables()) {
     const Tensor* source = find(state, name);
     if (source == nullptr) fail("there is no tensor {}", io::in_quotes(name));
+    if (source->identity() == variable->value.identity()) continue;
     copy_into_larger(*source, variable->value, transitions.contains(variable.get()));
   }
 }
 
 std::vector<Ragged> Network::operator()(const Batch& batch, nn::Context& context) const {
   return run(batch, [&](DType /*dtype*/) -> nn::Context& { return context; });
+}
+
+Ragged Network::input_of(size_t head, const Batch& batch, nn::Context& context) const {
+  const size_t index = recipe_.heads[head].layer;
+  const std::vector<Output> outputs =
+      run_layers(batch, index, [&](DType /*dtype*/) -> nn::Context& { return context; });
+  const Ragged x = join(nodes_[index].inputs, recipe_.layers[index].dtype, batch.layout, outputs);
+  return batch.stitching ? (*batch.stitching)(x, recipe_.layers[index].per) : x;
 }
 
 deploy::RowGraph Network::record() const {
@@ -234,10 +280,11 @@ int64_t Network::parameter_count(size_t layer) const {
          (made.sequence_layer ? element_count(made.sequence_layer->parameters()) : 0);
 }
 
-std::vector<Ragged> Network::run(const Batch& batch, ContextFor context_for) const {
+std::vector<Network::Output> Network::run_layers(const Batch& batch, size_t count,
+                                                 ContextFor context_for) const {
   const Tensors replayed = recorded_ ? (*recorded_)(inputs_.arguments_of(batch)) : Tensors();
   std::vector<Output> outputs(nodes_.size());
-  for (size_t index = 0; index < nodes_.size(); ++index) {
+  for (size_t index = 0; index < count; ++index) {
     const LayerRecipe& layer = recipe_.layers[index];
     Output& output = outputs[index];
     if (const std::optional<size_t> place = layer.recorded_output) {
@@ -259,9 +306,17 @@ std::vector<Ragged> Network::run(const Batch& batch, ContextFor context_for) con
       if (nodes_[input].last_use == index) outputs[input] = {};
     }
   }
+  return outputs;
+}
+
+std::vector<Ragged> Network::run(const Batch& batch, ContextFor context_for) const {
+  const std::vector<Output> outputs = run_layers(batch, nodes_.size(), context_for);
   std::vector<Ragged> scores;
   scores.reserve(recipe_.heads.size());
-  for (const HeadRecipe& head : recipe_.heads) scores.push_back(outputs[head.layer].rows.value());
+  for (const HeadRecipe& head : recipe_.heads) {
+    const Ragged& own = outputs[head.layer].rows.value();
+    scores.push_back(batch.stitching ? (*batch.stitching)(own, recipe_.layers[head.layer].per) : own);
+  }
   return scores;
 }
 
@@ -277,6 +332,7 @@ Network::Output Network::run_node(const Node& node, const Batch& batch, Outputs 
 
   const nn::Layer& layer = *node.made.layer;
   const Ragged x = join(node.inputs, recipe.dtype, batch.layout, outputs);
+  if (recipe.type->role == LayerRole::aligns) return {take_within(x, batch[Feature::first_piece].value())};
   const bool by_word =
       std::ranges::all_of(recipe.inputs, [&](size_t input) { return outputs[input].by_word; });
   if (const auto* lstm = dynamic_cast<const nn::LstmLayer*>(&layer);
@@ -304,6 +360,10 @@ Ragged Network::read_feature(const Node& node, const Batch& batch, nn::Context& 
   Ragged x = batch[feature].value();
   if (feature == Feature::vector) x = x.with(take_rows(vocabularies_.vectors, x.values()));
   if (is_floating(x.values().dtype())) x = x.with(to_device(astype(x.values(), node.recipe->dtype), device_));
+  if (feature == Feature::pieces && frozen_layers_ && Recorder::serving() == nullptr) {
+    return encoder()->run_layers((*frozen_layers_)(*encoder(), x, device_), frozen_layers_->count(),
+                                 encoder()->options().layers, context);
+  }
   Ragged y = (*node.made.layer)(x, context);
   if (feature != Feature::characters) return y;
   return {batch.spellings ? take_rows(y.values(), batch.spellings) : y.values(), batch.layout};

@@ -24,11 +24,16 @@ int64_t size_of(Feature feature, const Vocabularies& vocabularies) {
 NetworkInputs::NetworkInputs(FunctionRef<bool(Feature)> reads, const Vocabularies& vocabularies) {
   for (size_t index = 0; index < kFeatureCount; ++index) {
     const auto feature = static_cast<Feature>(index);
-    if (feature != Feature::word && !reads(feature)) continue;
+    if (!reads(feature) && (feature != Feature::word || reads(Feature::pieces))) continue;
     deploy::Signature::Input input{.name = kFeatureNames[index], .by_word = true};
     if (feature == Feature::characters) {
       input.space = signature_.spaces.size();
       signature_.spaces.push_back({"characters", "character_counts", deploy::kTokens});
+    } else if (feature == Feature::pieces) {
+      input = {input.name, signature_.spaces.size()};
+      signature_.spaces.push_back({"pieces", "piece_counts", deploy::kSequences});
+    } else if (feature == Feature::first_piece) {
+      input.by_word = false;
     } else if (feature == Feature::value_marks) {
       input = {input.name, deploy::kTokens, {size_of(feature, vocabularies)}, DType::float32};
     }

@@ -15,7 +15,7 @@ int64_t size_of(Feature feature, const Vocabularies& vocabularies);
 // The features that a network reads, as the inputs of a graph.
 class NetworkInputs {
  public:
-  // The words are always among them.
+  // The words are among them, unless an encoder reads pieces in their place.
   NetworkInputs(FunctionRef<bool(Feature)> reads, const Vocabularies& vocabularies);
 
   const deploy::Signature& signature() const { return signature_; }

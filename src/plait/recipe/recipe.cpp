@@ -1,6 +1,7 @@
 #include "plait/recipe/recipe.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "plait/core/format.h"
@@ -148,6 +149,9 @@ class LayerParser {
         settings.reject("input", formatted("the input of {} must be 'words'", in_quotes(layer.name)));
       }
       layer.reads = {layer.type->feature};
+      if (layer.type->feature != Feature::pieces) return;
+      if (recipe_.reads(Feature::pieces)) settings.reject("type", "a model can have only one encoder");
+      layer.per = Per::piece;
       return;
     }
     if (inputs.empty() || std::ssize(inputs) > kMaxLayers) {
@@ -163,12 +167,29 @@ class LayerParser {
       layer.inputs.push_back(find_layer(settings, "input", input));
       if (recipe_.layers[layer.inputs.back()].per == Per::token) layer.per = Per::token;
     }
+    parse_pieces(settings, layer);
     if (layer.per == Per::sequence && role != LayerRole::maps && role != LayerRole::predicts) {
       settings.reject("input",
                       formatted("{} needs a row for each token, but its input has one for each sequence",
                                 in_quotes(layer.name)));
     }
     if (role == LayerRole::pools) layer.per = Per::sequence;
+    if (role != LayerRole::aligns) return;
+    layer.per = Per::token;
+    layer.reads = {Feature::first_piece};
+  }
+
+  void parse_pieces(const Settings& settings, LayerRecipe& layer) const {
+    const size_t of_pieces = std::ranges::count_if(
+        layer.inputs, [&](size_t input) { return recipe_.layers[input].per == Per::piece; });
+    if (of_pieces > 0 && (of_pieces < layer.inputs.size() || layer.type->is_head())) {
+      settings.reject("input", formatted("{} cannot take an encoder's pieces; put 'first_piece' or a pooling "
+                                         "layer before it",
+                                         in_quotes(layer.name)));
+    }
+    if (of_pieces == 0 && layer.type->role == LayerRole::aligns)
+      settings.reject("input", formatted("{} needs the rows of an encoder", in_quotes(layer.name)));
+    if (of_pieces > 0) layer.per = Per::piece;
   }
 
   void parse_recorded(Settings& settings, LayerRecipe& layer) const {
@@ -191,7 +212,8 @@ class LayerParser {
     if (recipe_.layers[*layer.residual].per != layer.per) {
       settings.reject("residual",
                       formatted("the 'residual' of {} must have a row for each {}, as the layer has",
-                                in_quotes(layer.name), layer.per == Per::token ? "token" : "sequence"));
+                                in_quotes(layer.name),
+                                std::array{"token", "sequence", "piece"}[static_cast<size_t>(layer.per)]));
     }
   }
 

@@ -54,6 +54,25 @@ void drop_what_follows(const Recipe& recipe, std::vector<bool>& dropped) {
   }
 }
 
+// Takes those layers out of the parameter groups and the frozen names.
+void forget_mentions_of(const io::Names& layers, Value& document) {
+  // Tells whether the key had names, and none is left.
+  const auto prune = [&](Value& table, const char* key) {
+    Value* given = table.find(key);
+    if (given == nullptr) return false;
+    if (given->as<Value::List>() == nullptr) *given = Value::List{*given};
+    Value::List& names = *given->as<Value::List>();
+    const auto is_gone = [&](const Value& name) {
+      const std::string& path = *name.as<std::string>();
+      return std::ranges::count(layers, path.substr(0, path.find('.'))) > 0;
+    };
+    return std::erase_if(names, is_gone) > 0 && names.empty();
+  };
+  if (prune(*document.find("training"), "frozen")) document.find("training")->erase("frozen");
+  if (Value* groups = document.find("optimizer")->find("groups"))
+    std::erase_if(*groups->as<Value::List>(), [&](Value& group) { return prune(group, "names"); });
+}
+
 std::string joined_path(const std::string& key, const std::string& rest) {
   return rest.empty() ? key : formatted("{}.{}", key, rest);
 }
@@ -69,6 +88,27 @@ std::string_view default_recipe_text() {
 Recipe default_recipe() {
   constexpr const char* kName = "the default recipe";
   return parse_recipe(io::parse_toml(default_recipe_text(), kName), kName);
+}
+
+std::string_view encoder_recipe_text() {
+  return
+#include "encoder_recipe.inc"
+      ;
+}
+
+// The usual rates of small and large encoders are in inverse proportion to their width times their depth.
+Recipe encoder_recipe(const nn::EncoderOptions& encoder) {
+  constexpr const char* kName = "the encoder recipe";
+  constexpr double kSizeInTheRecipe = 384 * 6;
+  const double times_larger =
+      std::max(static_cast<double>(encoder.width * encoder.layers) / kSizeInTheRecipe, 1.0);
+  Value document = io::parse_toml(encoder_recipe_text(), kName);
+  Value& optimizer = *document.find("optimizer");
+  *optimizer.find("learning_rate")->as<double>() /= times_larger;
+  for (Value& group : *optimizer.find("groups")->as<Value::List>()) {
+    if (Value* factor = group.find("rate_factor")) *factor->as<double>() *= times_larger;
+  }
+  return parse_recipe(std::move(document), kName);
 }
 
 Recipe read_recipe_over(const Recipe& base, const std::filesystem::path& path) {
@@ -92,8 +132,12 @@ Recipe without_layers(const Recipe& recipe, std::vector<bool> dropped) {
   drop_what_follows(recipe, dropped);
   Value document = recipe.document;
   Value::List kept;
+  io::Names gone;
   for (size_t index = 0; index < dropped.size(); ++index) {
-    if (dropped[index]) continue;
+    if (dropped[index]) {
+      gone.push_back(recipe.layers[index].name);
+      continue;
+    }
     Value& layer = kept.emplace_back((*document.find("layers")->as<Value::List>())[index]);
     Value::List inputs;
     for (const size_t input : recipe.layers[index].inputs) {
@@ -104,6 +148,7 @@ Recipe without_layers(const Recipe& recipe, std::vector<bool> dropped) {
       layer.erase("residual");
   }
   document.set("layers", std::move(kept));
+  forget_mentions_of(gone, document);
   for (const HeadRecipe& head : recipe.heads) {
     if (dropped[head.layer]) document.find("data")->erase(recipe.fields[head.field].name);
   }

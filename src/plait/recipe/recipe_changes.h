@@ -14,6 +14,9 @@ namespace plait {
 // The text of recipes/default.toml.
 std::string_view default_recipe_text();
 Recipe default_recipe();
+// The text of recipes/encoder.toml, and that recipe with the rates for an encoder of this size.
+std::string_view encoder_recipe_text();
+Recipe encoder_recipe(const nn::EncoderOptions& encoder);
 
 // A file with layers is a whole recipe. One without them changes the settings of `base`.
 Recipe read_recipe_over(const Recipe& base, const std::filesystem::path& path);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plait/core/format.h"
+#include "plait/nn/selecting.h"
 #include "plait/recipe/layer_types.h"
 
 namespace plait {
@@ -18,7 +19,7 @@ constexpr io::NumberRange kNotNegative = {.least = 0};
 void parse_budget(Settings settings, TrainingRecipe& training) {
   settings.allow({"seed", "minibatch", "epochs", "epoch_tokens", "min_steps", "max_epochs", "min_epoch_steps",
                   "min_tag_steps", "max_intent_epochs", "hold_out", "min_held_out", "folds", "keep",
-                  "calibrate", "frozen"});
+                  "calibrate", "frozen", "frozen_layers"});
   training.seed = settings.integer("seed", {0}, training.seed);
   training.minibatch = settings.integer("minibatch", {1, kMaxCount}, training.minibatch);
   training.epochs = settings.integer("epochs", {1, kMaxCount}, training.epochs);
@@ -36,6 +37,7 @@ void parse_budget(Settings settings, TrainingRecipe& training) {
   training.calibrates = settings.flag("calibrate", false);
   // A fallback would enter the stored recipe, which would then differ from that of an older checkpoint.
   if (settings.has("frozen")) training.frozen = {settings.where("frozen"), {settings.texts("frozen")}};
+  if (settings.has("frozen_layers")) training.frozen_layers = settings.integer("frozen_layers", {0});
 }
 
 AugmentRecipe parse_augment(Settings settings) {
@@ -197,10 +199,6 @@ void TrainingRecipe::require_fits(const nn::Module& network) const {
   };
   if (!frozen.selection.names.empty() && std::ranges::all_of(network.parameters(), is_frozen))
     fail<FileError>("{}: 'frozen' leaves nothing to train", frozen.where);
-}
-
-std::unique_ptr<nn::Freeze> TrainingRecipe::freeze(const nn::Module& network) const {
-  return frozen.selection.names.empty() ? nullptr : std::make_unique<nn::Freeze>(network, frozen.selection);
 }
 
 TrainingRecipe parse_training(Settings& root) {

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "plait/core/selection.h"
 #include "plait/io/settings.h"
-#include "plait/nn/selecting.h"
+#include "plait/nn/layer.h"
 #include "plait/optim/optimizer.h"
 
 namespace plait {
@@ -56,13 +58,12 @@ struct TrainingRecipe {
   bool schedule_spans_the_run = false;
   std::function<std::unique_ptr<optim::Optimizer>(NamedTensors parameters, const Plan&, NamedRoles roles)>
       make_optimizer;
-  Mention frozen;  // with no names, nothing is
+  Mention frozen;                        // with no names, nothing is
+  std::optional<int64_t> frozen_layers;  // of a pretrained encoder
   std::vector<Mention> groups;
 
   // Throws a FileError for a name that the network lacks, or if nothing is left to train.
   void require_fits(const nn::Module& network) const;
-  // Null if the recipe freezes nothing.
-  std::unique_ptr<nn::Freeze> freeze(const nn::Module& network) const;
 };
 
 // Reads the tables [training], [augment] and [optimizer] of a recipe.

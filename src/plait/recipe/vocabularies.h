@@ -1,15 +1,28 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "plait/core/tensor.h"
 #include "plait/data/vocabulary.h"
+#include "plait/nn/encoder.h"
 #include "plait/text/known_values.h"
+#include "plait/text/subwords/subwords.h"
 
 namespace plait {
 
 // The place of the words among a recipe's fields. The others are the targets of the heads.
 inline constexpr size_t kWordsField = 0;
+
+// What a model takes from a pretrained encoder, other than its weights.
+struct Pretrained {
+  static constexpr int64_t kFewestPositions = 3;  // one between the two special pieces
+
+  nn::EncoderOptions options;
+  text::Subwords subwords;
+  // It was fine-tuned elsewhere on running text, so it gets all punctuation, and spaces as they were typed.
+  bool is_imported = false;
+};
 
 // All that a model takes from its data, other than its weights. What no layer reads is empty.
 struct Vocabularies {
@@ -24,6 +37,7 @@ struct Vocabularies {
   text::Splitting splitting;
   // Folded words that began spans and never went on with one. Only a model that hides the hyphen has them.
   data::Vocabulary span_openers;
+  std::optional<Pretrained> encoder;
 };
 
 }  // namespace plait

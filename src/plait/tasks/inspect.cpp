@@ -135,6 +135,7 @@ ModelSummary summarize(const Model& model) {
   for (const NamedCount& more : {NamedCount{"word shapes", known.shapes.size()},
                                  {"word characters", known.characters.size()},
                                  {"pretrained vectors", known.vector_words.size()},
+                                 {"pieces", known.encoder ? known.encoder->subwords.size() : 0},
                                  {"known values", values},
                                  {"n-grams", model.ngrams ? model.ngrams->keys().size() : 0}}) {
     if (more.count > 0) summary.vocabularies.push_back(more);

@@ -9,8 +9,10 @@
 #include "plait/core/threads.h"
 #include "plait/io/folder_claim.h"
 #include "plait/io/text.h"
+#include "plait/ops/random.h"
 #include "plait/tasks/training/conclusion.h"
 #include "plait/tasks/training/out_folder.h"
+#include "plait/tasks/training/pretrained_start.h"
 #include "plait/tasks/training/run.h"
 #include "plait/train/data_parallel.h"
 
@@ -30,8 +32,20 @@ TrainResult finished_in_place(const TrainOptions& options, const Checkpoint& che
       parameter_count(tagger.model())};
 }
 
+// Of a corpus that streams, the first window is a sample.
+void start_heads(const Setup& setup) {
+  const Model& model = *setup.model;
+  if (const auto* dataset = std::get_if<Dataset>(&setup.train))
+    return start_at_centroids(model, *dataset, setup.origin.get());
+  if (!has_centroids(model)) return;
+  const Tensor key = random::key(model.recipe.training.seed, kChunksStream);
+  start_at_centroids(model, encode(model, std::get<CorpusStream>(setup.train).window(key, 0)),
+                     setup.origin.get());
+}
+
 TrainResult take_run(const TrainOptions& options, Setup& setup, std::optional<Checkpoint> checkpoint,
                      const Lineage& lineage, Notes& notes) {
+  if (!checkpoint) start_heads(setup);
   setup.model->network.move_to(options.device);
   // A stop in the middle of a step would lose the work since the last checkpoint.
   std::optional<Uninterrupted> between_steps;
@@ -48,6 +62,7 @@ TrainResult take_run(const TrainOptions& options, Setup& setup, std::optional<Ch
   try {
     auto [model, scores] = conclude(setup, figures.epochs, options, notes);
     model->run = lineage.run;
+    model->network.use_frozen_layers(nullptr);
     return {std::move(figures),      Tagger(model),  parameter_count(*model),
             std::ssize(setup.folds), setup.held_out, std::move(scores)};
   } catch (const Interrupted&) {

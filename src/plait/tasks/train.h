@@ -43,6 +43,7 @@ struct TrainOptions {
 
   bool resume = false;                        // goes on from the checkpoint in `out`
   std::optional<std::filesystem::path> init;  // a saved model, to train further
+  std::optional<std::string> encoder;         // a pretrained one to fine-tune: a folder, or a name on the hub
   std::vector<Values> values;
   std::optional<std::filesystem::path> vectors;      // pretrained word vectors
   std::optional<std::filesystem::path> tensorboard;  // a folder for the logs

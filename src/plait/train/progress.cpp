@@ -31,6 +31,22 @@ std::string summary(const Epoch& epoch) {
                    io::counted(epoch.tally.tokens, "token"), speed(epoch.tally));
 }
 
+// The share of a run that is done, and the time that the rest will take at the speed of `run`.
+struct Outlook {
+  Outlook(const Epoch& epoch, const Tally& run) {
+    const double epochs_done =
+        static_cast<double>(epoch.number - 1) + std::min(1.0, rate(epoch.tally.tokens, epoch.planned_tokens));
+    const double tokens_left =
+        (static_cast<double>(epoch.of) - epochs_done) * static_cast<double>(epoch.planned_tokens);
+    const auto seconds = static_cast<int64_t>(rate(tokens_left * run.seconds, run.tokens));
+    done = rate(epochs_done, epoch.of);
+    time_left = formatted("{}:{:02} left", seconds / 60, seconds % 60);
+  }
+
+  double done;
+  std::string time_left;
+};
+
 class LineProgress final : public Progress {
  public:
   explicit LineProgress(std::FILE* stream) : stream_(stream) {}
@@ -39,6 +55,11 @@ class LineProgress final : public Progress {
 
   void minibatch_done(const Epoch& epoch, const Tally& minibatch) override {
     unreported_ += minibatch;
+    if ((run_ += minibatch).seconds >= next_outlook_) {
+      next_outlook_ = run_.seconds + std::max(kSecondsPerOutlook, run_.seconds / 10);
+      const auto [done, time_left] = Outlook(epoch, run_);
+      note(formatted("  {:.0f}% done, {}", 100 * done, time_left));
+    }
     const int64_t last = epoch.tally.minibatches;
     if (last % kPeriod != 0 && (epoch.number > 1 || last > kFirstFew)) return;
     note(formatted("  minibatches {}-{}: {}, {}", last - unreported_.minibatches + 1, last,
@@ -54,9 +75,12 @@ class LineProgress final : public Progress {
  private:
   static constexpr int64_t kFirstFew = 10;
   static constexpr int64_t kPeriod = 100;
+  static constexpr double kSecondsPerOutlook = 10;
 
   std::FILE* stream_;
   Tally unreported_;
+  Tally run_;
+  double next_outlook_ = kSecondsPerOutlook;
 };
 
 class BarProgress final : public Progress {
@@ -74,15 +98,10 @@ class BarProgress final : public Progress {
     run_ += minibatch;
     if (run_.seconds < next_drawing_) return;
     next_drawing_ = run_.seconds + kSecondsPerDrawing;
-    const double epochs_done =
-        static_cast<double>(epoch.number - 1) + std::min(1.0, rate(epoch.tally.tokens, epoch.planned_tokens));
-    const double done = rate(epochs_done, epoch.of);
-    const double tokens_left =
-        (static_cast<double>(epoch.of) - epochs_done) * static_cast<double>(epoch.planned_tokens);
-    const auto seconds_left = static_cast<int64_t>(rate(tokens_left * run_.seconds, run_.tokens));
-    const std::string line = formatted(
-        "[{:<{}}] {:3.0f}% {}:{:02} left, {}, {}", std::string(static_cast<size_t>(done * kCells), '='),
-        kCells, 100 * done, seconds_left / 60, seconds_left % 60, scores(epoch.tally), speed(run_));
+    const auto [done, time_left] = Outlook(epoch, run_);
+    const std::string line =
+        formatted("[{:<{}}] {:3.0f}% {}, {}, {}", std::string(static_cast<size_t>(done * kCells), '='),
+                  kCells, 100 * done, time_left, scores(epoch.tally), speed(run_));
     // A line that wraps could not be redrawn.
     write(stream_, formatted("{}{}", kEraseLine, line.substr(0, columns() - 1)));
   }

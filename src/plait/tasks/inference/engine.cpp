@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "plait/core/interrupt.h"
 #include "plait/ops/elementwise.h"
+#include "plait/ops/views.h"
 
 namespace plait::inference {
 
@@ -56,12 +58,29 @@ int64_t Engine::key_of(const Forms& forms, int32_t form) const {
   return shares_row ? word + 1 : -1;
 }
 
+// A window at a time, so that a long text needs little more memory than its scores.
+std::vector<Ragged> Engine::stitched_scores(const Forms& forms, const Windows& windows) const {
+  std::vector<Tensors> parts(model_.recipe.heads.size());
+  for (int64_t window = 0; window < windows.tokens.size(); ++window) {
+    check_interrupt();
+    for (size_t head = 0;
+         const Ragged& own : scores(forms, windows.tokens.select({&window, 1}), MarkerScores::wanted))
+      parts[head++].push_back(own.values());
+  }
+  std::vector<Ragged> stitched;
+  for (size_t head = 0; head < parts.size(); ++head) {
+    const Tensor rows = concatenate(parts[head]);
+    stitched.push_back(windows.stitching({rows, {rows.shape(0)}}, model_.target(head).per));
+  }
+  return stitched;
+}
+
 std::vector<Ragged> Engine::scores(const Forms& forms, const data::Sequences& words,
                                    MarkerScores markers) const {
+  if (const std::optional<Windows> windows = forms.windows_of(words)) return stitched_scores(forms, *windows);
   const Recipe& recipe = model_.recipe;
   Batch batch{.layout = Layout::from_offsets(asarray(words.offsets))};
-  if (recipe.reads(Feature::value_marks))
-    batch[Feature::value_marks] = Ragged(forms.value_marks(words), batch.layout);
+  forms.add_context(words, batch);
   const Tensors matrices = with_words(forms, words.ids, [&](const deploy::Words& tokens) {
     return engine_.run(model_.network.inputs().arguments_of(batch), tokens, markers == MarkerScores::wanted);
   });

@@ -26,6 +26,7 @@ class Engine {
 
  private:
   deploy::Engine make_engine() const;
+  std::vector<Ragged> stitched_scores(const Forms& forms, const Windows& windows) const;
   int64_t key_of(const Forms& forms, int32_t form) const;
   template <class Use>
   auto with_words(const Forms& forms, std::span<const int32_t> words, const Use& use) const;

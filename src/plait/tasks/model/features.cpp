@@ -12,6 +12,10 @@ namespace {
 
 constexpr size_t kLongestShape = 10;
 constexpr size_t kCharactersAtEachEnd = 12;
+constexpr int64_t kMostPiecesOfAWord = 128;
+
+// For the pieces of a window's words.
+int64_t room_in(const Pretrained& encoder) { return encoder.options.positions - 2; }
 
 int32_t find_plain(std::string_view name, const data::Vocabulary& names, const text::Aliases& aliases) {
   const int32_t id = names.find(name);
@@ -71,8 +75,33 @@ int32_t Forms::add_entry(std::string_view spelling) {
   return add_new(spelling, exact != data::kNoId ? exact : model_->lexicon.encode(spelling));
 }
 
+// A piece belongs to the token that it starts in, or else to the next.
+void Forms::add_running_text(std::span<const text::Token> tokens, std::vector<int32_t>& forms) {
+  if (tokens.empty()) return;
+  const char* const start = tokens.front().text.data();
+  const auto end_of = [&](const text::Token& token) -> size_t { return token.text.end() - start; };
+  std::vector<text::Piece> pieces;
+  model_->vocabularies.encoder.value().subwords.split({start, end_of(tokens.back())}, pieces);
+  std::vector<int32_t> ids;
+  for (auto next = pieces.begin(); const text::Token& token : tokens) {
+    for (ids.clear(); next != pieces.end() && next->start < end_of(token); ++next) ids.push_back(next->id);
+    forms.push_back(add_new(token.text, model_->lexicon.encode(token.text), ids));
+  }
+}
+
 int32_t Forms::add_new(std::string_view spelling, int32_t word) {
+  std::vector<int32_t> pieces;
+  if (const std::optional<Pretrained>& encoder = model_->vocabularies.encoder)
+    encoder->subwords.split_word(spelling, pieces);
+  return add_new(spelling, word, pieces);
+}
+
+int32_t Forms::add_new(std::string_view spelling, int32_t word, std::span<const int32_t> pieces) {
   const Vocabularies& known = model_->vocabularies;
+  if (known.encoder) {
+    const auto most = static_cast<size_t>(std::min(kMostPiecesOfAWord, room_in(*known.encoder)));
+    pieces_.append_sequence(pieces.first(std::min(pieces.size(), most)));
+  }
   Form& form = forms_.emplace_back(Form{std::string(spelling), word});
   if (known.shapes.size() > 0 || known.characters.size() > 0) {
     const std::string letters =
@@ -91,12 +120,47 @@ int32_t Forms::add_new(std::string_view spelling, int32_t word) {
 }
 
 Batch Forms::batch(const data::Sequences& forms) const {
+  if (std::optional<Windows> windows = windows_of(forms)) {
+    Batch cut = batch(windows->tokens);
+    cut.stitching = std::move(windows->stitching);
+    return cut;
+  }
   const Recipe& recipe = model_->recipe;
   const Layout layout = Layout::from_offsets(asarray(forms.offsets));
   Batch batch = recipe.is_recorded() ? words(forms.ids, layout) : ids_of(forms.ids, layout);
   if (recipe.reads(Feature::characters) && !recipe.is_recorded()) spell(forms, batch);
-  if (recipe.reads(Feature::value_marks)) batch[Feature::value_marks] = Ragged(value_marks(forms), layout);
+  add_context(forms, batch);
   return batch;
+}
+
+void Forms::add_context(const data::Sequences& forms, Batch& batch) const {
+  if (model_->recipe.reads(Feature::value_marks))
+    batch[Feature::value_marks] = Ragged(value_marks(forms), batch.layout);
+  if (model_->vocabularies.encoder) add_pieces(forms, batch);
+}
+
+// A token without a piece of its own reads the one before it.
+void Forms::add_pieces(const data::Sequences& forms, Batch& batch) const {
+  const text::Subwords& subwords = model_->vocabularies.encoder.value().subwords;
+  data::Sequences pieces;
+  std::vector<int64_t> firsts;
+  for (int64_t sequence = 0; sequence < forms.size(); ++sequence) {
+    pieces.ids.push_back(subwords.begin());
+    for (const int32_t form : forms[sequence]) {
+      firsts.push_back(std::ssize(pieces.ids) - pieces.tokens() - (pieces_[form].empty() ? 1 : 0));
+      pieces.ids.insert(pieces.ids.end(), pieces_[form].begin(), pieces_[form].end());
+    }
+    pieces.ids.push_back(subwords.end());
+    pieces.close_sequence();
+  }
+  batch[Feature::pieces] = pieces.gather();
+  batch[Feature::first_piece] = Ragged(asarray(firsts), batch.layout);
+}
+
+std::optional<Windows> Forms::windows_of(const data::Sequences& forms) const {
+  const std::optional<Pretrained>& encoder = model_->vocabularies.encoder;
+  if (!encoder) return std::nullopt;
+  return cut_into_windows(forms, room_in(*encoder), [&](int32_t form) { return pieces_.length(form); });
 }
 
 Batch Forms::words(std::span<const int32_t> forms, Layout layout) const {

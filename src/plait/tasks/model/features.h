@@ -8,6 +8,7 @@
 
 #include "plait/data/corpus.h"
 #include "plait/tasks/model/model.h"
+#include "plait/tasks/model/windows.h"
 
 namespace plait {
 
@@ -26,17 +27,22 @@ class Forms {
   // For a word of a corpus, which may hold the markers.
   int32_t add_entry(std::string_view spelling);
 
+  // The tokens of one passage, with the pieces that an encoder's tokenizer makes of its text as a whole.
+  void add_running_text(std::span<const text::Token> tokens, std::vector<int32_t>& forms);
+
   int32_t size() const { return static_cast<int32_t>(forms_.size()); }
   const std::string& spelling(int32_t form) const { return forms_[form].spelling; }
   // Its id in the model's vocabulary of words.
   int32_t word(int32_t form) const { return forms_[form].word; }
 
-  // Each distinct word is spelled once.
+  // Each distinct word is spelled once. A sequence that is too long for an encoder becomes several.
   Batch batch(const data::Sequences& forms) const;
   // What depends on the word alone, with the characters of each token.
   Batch words(std::span<const int32_t> forms, Layout layout) const;
-  // A row for each token.
-  Tensor value_marks(const data::Sequences& forms) const;
+  // What depends on a word's neighbours too. The sequences fit the encoder, if there is one.
+  void add_context(const data::Sequences& forms, Batch& batch) const;
+  // None if all sequences fit.
+  std::optional<Windows> windows_of(const data::Sequences& forms) const;
 
  private:
   struct Form {
@@ -48,6 +54,9 @@ class Forms {
   };
 
   int32_t add_new(std::string_view spelling, int32_t word);
+  int32_t add_new(std::string_view spelling, int32_t word, std::span<const int32_t> pieces);
+  Tensor value_marks(const data::Sequences& forms) const;
+  void add_pieces(const data::Sequences& forms, Batch& batch) const;
   Tensor ids_of(std::span<const int32_t> forms, int32_t Form::* id) const;
   Batch ids_of(std::span<const int32_t> forms, Layout layout) const;
   void spell(const data::Sequences& forms, Batch& batch) const;
@@ -55,6 +64,7 @@ class Forms {
   const Model* model_;
   std::vector<Form> forms_;
   data::Sequences characters_;
+  data::Sequences pieces_;
   data::Vocabulary typed_;  // what `add` was given
   std::vector<int32_t> typed_forms_;
 };

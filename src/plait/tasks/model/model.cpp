@@ -8,6 +8,7 @@
 #include "plait/io/safetensors.h"
 #include "plait/io/text.h"
 #include "plait/tasks/model/quantization.h"
+#include "plait/tasks/model/stored_encoder.h"
 
 namespace plait {
 namespace {
@@ -20,6 +21,7 @@ constexpr const char* kVocabulariesPart = "vocabularies.json";
 constexpr const char* kWeightsPart = "weights.safetensors";
 constexpr const char* kFeaturesPart = "features.json";  // from format version 2 on
 constexpr const char* kGraphPart = "graph.json";        // from format version 5 on
+constexpr const char* kSubwordsPart = "subwords.bin";   // the same
 // No layer's name has a space.
 constexpr const char* kVectorsName = "pretrained vectors";
 constexpr std::array kCuts = {std::pair("always", text::Cut::always),
@@ -72,7 +74,8 @@ Value value_of(const text::Splitting& splitting) {
   return table;
 }
 
-void parse_features(const io::ModelPart& part, const Recipe& recipe, Vocabularies& vocabularies) {
+void parse_features(const io::ModelPart& part, const io::ModelPart& subwords, const Recipe& recipe,
+                    Vocabularies& vocabularies) {
   Value document = io::parse_json(part.bytes, part.file);
   io::Settings features(document, part.file, "the file");
   vocabularies.lower_case = features.flag("lower_case", false);
@@ -86,6 +89,8 @@ void parse_features(const io::ModelPart& part, const Recipe& recipe, Vocabularie
   vocabularies.splitting = parse_splitting(features.table("splitting"));
   if (features.has("span_openers"))
     vocabularies.span_openers = parse_vocabulary(features, "span_openers", false);
+  if (recipe.reads(Feature::pieces))
+    vocabularies.encoder = parse_pretrained(features.table("encoder"), subwords);
 }
 
 void take_vectors(NamedTensors& state, Vocabularies& vocabularies) {
@@ -157,13 +162,15 @@ Value features_of(const Vocabularies& vocabularies) {
   for (const auto& [labels, values] : vocabularies.value_lists) {
     lists.emplace_back(Value::Table{{"labels", Value::list_of(labels)}, {"values", Value::list_of(values)}});
   }
-  return Value::Table{{"lower_case", vocabularies.lower_case},
-                      {"shapes", Value::list_of(vocabularies.shapes.names())},
-                      {"characters", Value::list_of(vocabularies.characters.names())},
-                      {"vector_words", Value::list_of(vocabularies.vector_words.names())},
-                      {"known_values", std::move(lists)},
-                      {"splitting", value_of(vocabularies.splitting)},
-                      {"span_openers", Value::list_of(vocabularies.span_openers.names())}};
+  Value features = Value::Table{{"lower_case", vocabularies.lower_case},
+                                {"shapes", Value::list_of(vocabularies.shapes.names())},
+                                {"characters", Value::list_of(vocabularies.characters.names())},
+                                {"vector_words", Value::list_of(vocabularies.vector_words.names())},
+                                {"known_values", std::move(lists)},
+                                {"splitting", value_of(vocabularies.splitting)},
+                                {"span_openers", Value::list_of(vocabularies.span_openers.names())}};
+  if (vocabularies.encoder) features.set("encoder", value_of(*vocabularies.encoder));
+  return features;
 }
 
 std::shared_ptr<Model> quantized(const Model& model, NumberFormat format) {
@@ -208,12 +215,14 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
   parts.push_back(json_part(kFeaturesPart, features_of(model.vocabularies)));
   if (const deploy::StoredGraph* recorded = model.network.recorded())
     parts.push_back({kGraphPart, io::to_json(recorded->document()) + '\n'});
+  if (const std::optional<Pretrained>& encoder = model.vocabularies.encoder)
+    parts.push_back({kSubwordsPart, encoder->subwords.to_bytes()});
   return parts;
 }
 
 std::shared_ptr<Model> load_model(const std::filesystem::path& folder) {
-  constexpr std::array<std::string_view, 5> kParts = {kConfigPart, kVocabulariesPart, kWeightsPart,
-                                                      kFeaturesPart, kGraphPart};
+  constexpr std::array<std::string_view, 6> kParts = {kConfigPart,   kVocabulariesPart, kWeightsPart,
+                                                      kFeaturesPart, kGraphPart,        kSubwordsPart};
   const std::vector<io::ModelPart> parts = io::load_parts(folder, kParts, /*required=*/3);
   const io::ModelPart& weights = parts[2];
 
@@ -224,7 +233,7 @@ std::shared_ptr<Model> load_model(const std::filesystem::path& folder) {
   config.table("recipe");
   Recipe recipe = parse_recipe(*document.find("recipe"), parts[0].file);
   Vocabularies vocabularies{parse_fields(parts[1], recipe), config.flag("has_ctf_ids", false)};
-  if (!parts[3].name.empty()) parse_features(parts[3], recipe, vocabularies);
+  if (!parts[3].name.empty()) parse_features(parts[3], parts[5], recipe, vocabularies);
 
   std::shared_ptr<deploy::StoredGraph> recorded;
   if (const io::ModelPart& graph = parts[4]; !graph.name.empty())

@@ -21,6 +21,7 @@ struct Model {
 
   const data::Vocabulary& labels(size_t head) const { return vocabularies.fields[recipe.heads[head].field]; }
   const FieldRecipe& target(size_t head) const { return recipe.fields[recipe.heads[head].field]; }
+  bool is_imported() const { return vocabularies.encoder && vocabularies.encoder->is_imported; }
 
   const Recipe recipe;
   const Vocabularies vocabularies;

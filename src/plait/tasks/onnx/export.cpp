@@ -150,6 +150,14 @@ Value vocabularies_of(const Model& model) {
     description.set("ngram_keys", Value::list_of(model.ngrams->keys().to_vector<int64_t>()));
     description.set("ngram_weights", Value::list_of(model.ngrams->weights().to_vector<double>()));
   }
+  if (const std::optional<Pretrained>& encoder = model.vocabularies.encoder) {
+    Value::List pieces;
+    for (int32_t id = 0; id < encoder->subwords.size(); ++id)
+      pieces.emplace_back(std::string(encoder->subwords.piece(id)));
+    description.set("pieces", std::move(pieces));
+    description.set("begin_piece", encoder->subwords.begin());
+    description.set("end_piece", encoder->subwords.end());
+  }
   Value& labels = description.set("labels", Value::Table());
   for (size_t head = 0; head < model.recipe.heads.size(); ++head)
     labels.set(model.target(head).name, Value::list_of(model.labels(head).names()));

@@ -19,6 +19,7 @@ using text::Token;
 constexpr size_t kMostTokensForAnIntent = 10'000;
 
 bool hides_unknown_marks(const Model& model) {
+  if (model.is_imported()) return false;
   for (size_t head = 0; head < model.recipe.heads.size(); ++head) {
     if (model.target(head).per == Per::token && !model.network.head(head).scheme().has_spans()) return false;
   }

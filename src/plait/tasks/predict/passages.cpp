@@ -23,6 +23,8 @@ using data::kNoId;
 // Larger minibatches share more of their sentences' openings, and smaller ones stay in the caches.
 constexpr int64_t kMostTokens = 2600;
 constexpr int64_t kLeastTokens = 100;
+// The rows of an encoder are far wider.
+constexpr int64_t kMostTokensForAnEncoder = 300;
 // A GPU, or layers whose products the threads share, want more.
 constexpr int64_t kMostTokensForLayers = 4000;
 
@@ -35,7 +37,8 @@ int64_t dealt_place(int64_t index, int64_t count, int64_t threads) {
 }
 
 // Of equal size, and as many for each thread.
-std::vector<std::vector<size_t>> minibatches_of(std::span<const Passage> passages, bool for_threads) {
+std::vector<std::vector<size_t>> minibatches_of(std::span<const Passage> passages, int64_t most_tokens,
+                                                bool for_threads) {
   const auto length = [&](size_t place) { return std::ssize(passages[place].tokens) + 1; };
   std::vector<size_t> order(passages.size());
   std::iota(order.begin(), order.end(), 0);
@@ -44,7 +47,7 @@ std::vector<std::vector<size_t>> minibatches_of(std::span<const Passage> passage
   for (const size_t place : order) total += length(place);
   const int64_t threads = std::clamp<int64_t>(total / kLeastTokens, 1, available_threads());
   const int64_t count =
-      for_threads ? round_up(divide_up(total, kMostTokens), threads) : divide_up(total, kMostTokensForLayers);
+      for_threads ? round_up(divide_up(total, most_tokens), threads) : divide_up(total, most_tokens);
   std::vector<std::vector<size_t>> minibatches(count);
   for (int64_t before = 0; const size_t place : order) {
     const int64_t index = std::exchange(before, before + length(place)) * count / total;
@@ -84,8 +87,7 @@ class Minibatch {
     data::Sequences words;
     for (size_t place = 0; place < chosen_.size(); ++place) {
       if (begin != kNoId) words.ids.push_back(begin);
-      for (const size_t index : passage(place).tokens)
-        words.ids.push_back(forms.add(passage(place).message->tokens[index].text));
+      add_forms(passage(place), forms, words.ids);
       if (end != kNoId) words.ids.push_back(end);
       words.close_sequence();
     }
@@ -108,6 +110,13 @@ class Minibatch {
   const Passage& passage(size_t place) const { return all_[chosen_[place]]; }
   Judgement& judgement(size_t place, size_t head) const {
     return judgements_[chosen_[place] * model_.recipe.heads.size() + head];
+  }
+
+  void add_forms(const Passage& own, Forms& forms, std::vector<int32_t>& ids) const {
+    const std::vector<text::Token>& tokens = own.message->tokens;
+    if (model_.is_imported() && !options_.tokenized)
+      return forms.add_running_text(std::span(tokens).subspan(own.tokens.front(), own.tokens.size()), ids);
+    for (const size_t index : own.tokens) ids.push_back(forms.add(tokens[index].text));
   }
 
   // Without the markers, and with no rows for a passage that wants no tags.
@@ -205,7 +214,10 @@ std::vector<Judgement> judge_passages(const Model& model, const inference::Engin
     if (!passages.empty()) run({&only, 1});
     return judgements;
   }
-  const auto minibatches = minibatches_of(passages, /*for_threads=*/engine != nullptr);
+  const int64_t most_tokens = engine == nullptr            ? kMostTokensForLayers
+                              : model.vocabularies.encoder ? kMostTokensForAnEncoder
+                                                           : kMostTokens;
+  const auto minibatches = minibatches_of(passages, most_tokens, /*for_threads=*/engine != nullptr);
   if (engine == nullptr) {
     std::ranges::for_each(minibatches, run);
     return judgements;

@@ -29,9 +29,19 @@ std::array<bool, 2> on_any_rank(bool first, bool second) {
   return {any.data<bool>()[0], any.data<bool>()[1]};
 }
 
-NamedTensors copy_of(NamedTensors state) {
-  for (NamedTensor& leaf : state) leaf.value = copy(leaf.value);
+// What is frozen needs no copy. Running statistics have no role.
+NamedTensors snapshot_of(const Network& network) {
+  NamedTensors state;
+  for (const auto& [name, variable] : network.variables()) {
+    const bool changes = variable->learned || variable->role == Role::other;
+    state.push_back({name, changes ? copy(variable->value) : variable->value});
+  }
   return state;
+}
+
+std::unique_ptr<nn::Freeze> freeze(const Network& network) {
+  const Selection frozen = network.frozen();
+  return frozen.names.empty() ? nullptr : std::make_unique<nn::Freeze>(network, frozen);
 }
 
 }  // namespace
@@ -45,7 +55,7 @@ Run::Run(const TrainOptions& options, Setup& setup, Notes& notes, Lineage lineag
       training_(model_.recipe.training),
       curriculum_(Curriculum::of(setup)),
       plan_(curriculum_->plan()),
-      freeze_(training_.freeze(model_.network)),
+      freeze_(freeze(model_.network)),
       optimizer_(training_.make_optimizer(model_.network.parameters(), plan_, nn::roles_of(model_.network))),
       trainer_(model_.network, *optimizer_, std::bind_front(&Run::objective, this),
                random::key(training_.seed, kStepsStream), Trainer::Scope::share) {}
@@ -158,13 +168,15 @@ void Run::after_steps(std::span<const Tally> minibatches) {
 }
 
 void Run::at_milestone(const Epoch& epoch) {
-  if (setup_.dev) score_dev(epoch);
+  // What was held out is scored at the end anyway, and an encoder takes long over it.
+  const bool is_idle = model_.vocabularies.encoder && !options_.dev && !training_.keeps_best;
+  if (setup_.dev && !is_idle) score_dev(epoch);
   propose_fallback();
 }
 
 void Run::score_dev(const Epoch& epoch) {
   const Profiler::Scope timed("dev");
-  const NamedTensors current = copy_of(model_.network.state());
+  const NamedTensors current = snapshot_of(model_.network);
   model_.network.load_state(averaged_state());
   const Evaluation evaluation = evaluate_tokens(model_, *setup_.dev);
   double score = 0;
@@ -172,7 +184,7 @@ void Run::score_dev(const Epoch& epoch) {
   const bool eligible = 5 * epoch.number > 4 * epoch.of ||
                         (setup_.dev->corpus.size() >= kTrustedDevSequences && !setup_.origin);
   if (training_.keeps_best && eligible && score >= best_.score) {
-    best_ = {epoch.number, score, copy_of(model_.network.state())};
+    best_ = {epoch.number, score, snapshot_of(model_.network)};
   }
   model_.network.load_state(current);
 
@@ -219,7 +231,7 @@ void Run::save() {
 // Not the averages: reading those of a lazy optimizer changes how they round.
 void Run::propose_fallback() {
   if (saves() && best_.epoch == 0)
-    fallback_.propose({trainer_.position().steps, copy_of(model_.network.state())});
+    fallback_.propose({trainer_.position().steps, snapshot_of(model_.network)});
 }
 
 std::string Run::keep_last_good_model() {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "plait/nn/selecting.h"
 #include "plait/tasks/training/curriculum.h"
 #include "plait/tasks/training/fallback.h"
 #include "plait/train/curves.h"

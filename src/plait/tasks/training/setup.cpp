@@ -13,6 +13,7 @@
 #include "plait/tasks/training/checkpoint.h"
 #include "plait/tasks/training/growth.h"
 #include "plait/tasks/training/label_checks.h"
+#include "plait/tasks/training/pretrained_start.h"
 #include "plait/tasks/training/training_corpus.h"
 
 namespace plait {
@@ -26,8 +27,11 @@ constexpr int64_t kMostTokensForFolds = 40'000;
 constexpr int64_t kFewestSequencesForFolds = 30;
 constexpr int64_t kReplayedForEachHeldOut = 3;
 
-Recipe chosen_recipe(const TrainOptions& options, const Recipe* given) {
-  Recipe recipe = given != nullptr ? *given : default_recipe();
+Recipe chosen_recipe(const TrainOptions& options, const Recipe* given,
+                     const std::optional<LoadedEncoder>& encoder) {
+  Recipe recipe = given != nullptr ? *given
+                  : encoder        ? encoder_recipe(encoder->description.options)
+                                   : default_recipe();
   if (options.config) recipe = read_recipe_over(recipe, *options.config);
   io::Value& training = *recipe.document.find("training");
   if (options.seed) training.set("seed", *options.seed);
@@ -154,6 +158,13 @@ std::optional<data::Corpus> stand_in_for_dev(const Recipe& recipe, TrainingCorpu
   return dev;
 }
 
+void require_same_encoder(const Model& resumed, const std::optional<LoadedEncoder>& encoder) {
+  if (encoder ? started_from(resumed, *encoder) : !resumed.vocabularies.encoder) return;
+  const char* which = encoder ? "another" : "an";
+  fail("cannot resume with other settings: the run had {} --encoder",
+       resumed.vocabularies.encoder ? which : "no");
+}
+
 // A resumed run has its lists and vectors already. Those that the options name must be the same.
 void require_same_extras(const TrainOptions& options, const Start& start, const data::Vocabulary& words) {
   const Model& resumed = *start.resumed;
@@ -192,9 +203,18 @@ data::Corpus read_dev(const Recipe& recipe, const Vocabularies& known, const Cor
 }
 
 void introduce(const Model& model, int64_t sequences, int64_t tokens, const Recipe& chosen, Notes& notes) {
-  notes.note(formatted("training {} on {} ({})",
-                       counted(element_count(model.network.parameters()), "parameter"),
+  const Selection frozen = model.network.frozen();
+  NamedTensors learned = model.network.parameters();
+  std::erase_if(learned, [&](const NamedTensor& each) {
+    return !frozen.names.empty() && frozen.takes(each.name, Role::other);
+  });
+  notes.note(formatted("training {} on {} ({})", counted(element_count(learned), "parameter"),
                        counted(sequences, "sequence"), counted(tokens, "token")));
+  if (const nn::Encoder* encoder = model.network.encoder()) {
+    const int64_t layers = encoder->options().layers;
+    notes.note(formatted("fine-tuning {} of the encoder's {}", layers - model.network.frozen_layer_count(),
+                         counted(layers, "layer")));
+  }
   std::vector<std::string> patterns;
   for (const auto& [pattern, cut] : model.vocabularies.splitting.rules()) {
     if (cut == text::Cut::always) patterns.push_back(pattern);
@@ -243,6 +263,8 @@ void check_options(const TrainOptions& options) {
   if (const int64_t folds = options.folds.value_or(0);
       folds < 0 || folds == 1 || folds > TrainingRecipe::kMostFolds)
     fail("train: expected folds from 2 to {}, or 0 for none, got {}", TrainingRecipe::kMostFolds, folds);
+  if (options.init && options.encoder)
+    fail("a saved model keeps the encoder that it has, and cannot gain one; leave out --encoder or --init");
   if (options.init && options.vectors)
     fail("a saved model keeps the vectors that it has; leave out --vectors");
 }
@@ -252,11 +274,17 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   const CorpusSource source{options.train, options.reading};
   if (base != nullptr && base->recipe.is_recorded())
     fail("--init: this model was saved from its own code, and only that code can train it");
-  const Recipe chosen = chosen_recipe(options, base != nullptr ? &base->recipe : start.recipe);
+  std::optional<LoadedEncoder> encoder;
+  if (options.encoder) encoder = load_encoder(*options.encoder);
+  if (start.resumed != nullptr && !start.origin) require_same_encoder(*start.resumed, encoder);
+  const Recipe chosen = chosen_recipe(options, base != nullptr ? &base->recipe : start.recipe, encoder);
+  if (encoder && !chosen.reads(Feature::pieces))
+    fail("--encoder needs a layer of type 'encoder', and {} has none", chosen.file);
   Recipe recipe = base != nullptr ? fit_to_model(chosen, *base) : chosen;
   Vocabularies known = base != nullptr ? base->vocabularies : Vocabularies();
   if (base == nullptr && source.holds_ids())
     known = {.fields = read_word_lists(chosen, source.path()), .has_ctf_ids = true};
+  if (base == nullptr && encoder) known.encoder = encoder->description;
 
   Setup setup{.origin = start.origin,
               .cuts_at_entities = start.checkpoint != nullptr && start.checkpoint->cuts_at_entities};
@@ -295,7 +323,9 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
     if (options.vectors) add_vectors(recipe, *options.vectors, census[kWordsField].vocabulary, known, notes);
   }
 
-  setup.model = new_model(std::move(recipe), std::move(known), base);
+  if (encoder) setup.pretrained = std::move(encoder->body);
+  setup.model = new_model(std::move(recipe), std::move(known), base, setup.pretrained);
+  if (setup.folds.empty()) setup.pretrained.clear();
   const Model& model = *setup.model;
   model.recipe.training.require_fits(model.network);
   if (auto* stream = std::get_if<CorpusStream>(&corpus.content)) {
@@ -312,9 +342,14 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   return setup;
 }
 
-std::shared_ptr<Model> new_model(Recipe recipe, Vocabularies known, const Model* base) {
+std::shared_ptr<Model> new_model(Recipe recipe, Vocabularies known, const Model* base,
+                                 const NamedTensors& pretrained) {
   const auto model = std::make_shared<Model>(std::move(recipe), std::move(known));
-  model->network.initialize(random::key(model->recipe.training.seed, kWeightsStream));
+  const nn::Encoder* earlier = base != nullptr ? base->network.encoder() : nullptr;
+  model->network.initialize(random::key(model->recipe.training.seed, kWeightsStream),
+                            earlier != nullptr ? earlier->state() : pretrained);
+  if (const int64_t count = model->network.frozen_layer_count(); count > 0)
+    model->network.use_frozen_layers(std::make_shared<FrozenLayers>(count));
   if (base == nullptr) return model;
   NamedTensors state = base->network.state();
   for (NamedTensor& leaf : state) leaf.value = to_device(leaf.value, Device::cpu);

@@ -29,6 +29,7 @@ struct Setup {
   std::variant<std::monostate, Dataset, CorpusStream> train;
   std::optional<Dataset> dev;
   std::shared_ptr<const Model> origin;  // that of --init
+  NamedTensors pretrained;              // the weights of --encoder, if folds are to start from them
   bool cuts_at_entities = false;        // as in TextReading
 
   // Without --dev, a small corpus is learned whole, and models of its folds stand in for scoring. Of a large
@@ -57,7 +58,8 @@ void check_options(const TrainOptions& options);
 // With `cross_validates` there are folds whatever the size of the corpus.
 Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool cross_validates = false);
 
-// With random weights, but for those that `base` has.
-std::shared_ptr<Model> new_model(Recipe recipe, Vocabularies known, const Model* base);
+// With random weights, but for those that `base` has, or else those of a pretrained encoder.
+std::shared_ptr<Model> new_model(Recipe recipe, Vocabularies known, const Model* base,
+                                 const NamedTensors& pretrained = {});
 
 }  // namespace plait

@@ -9,6 +9,7 @@
 #include "plait/core/threads.h"
 #include "plait/tasks/training/growth.h"
 #include "plait/tasks/training/ngram_fit.h"
+#include "plait/tasks/training/pretrained_start.h"
 #include "plait/tasks/training/run.h"
 
 namespace plait {
@@ -30,13 +31,15 @@ Recipe with_epochs(const Recipe& recipe, int64_t epochs, double rate_factor = 1)
 }
 
 // Adds the corpus's words to `known`, and trains the layers.
-Setup train_aside(Recipe recipe, Vocabularies known, const Model* base, data::Corpus corpus,
-                  const TrainOptions& options) {
+Setup train_aside(const Setup& main, Recipe recipe, Vocabularies known, const Model* base,
+                  data::Corpus corpus, const TrainOptions& options) {
   Progress silence;
   Notes notes{silence};
   learn_vocabularies(recipe, data::census_of(corpus), known, /*is_new=*/false, notes);
-  Setup setup{.model = new_model(std::move(recipe), std::move(known), base)};
-  setup.train = encode(*setup.model, std::move(corpus));
+  Setup setup{.model = new_model(std::move(recipe), std::move(known), base, main.pretrained)};
+  setup.model->network.use_frozen_layers(main.model->network.frozen_layers());
+  start_at_centroids(*setup.model, setup.train.emplace<Dataset>(encode(*setup.model, std::move(corpus))),
+                     base);
   setup.model->network.move_to(options.device);
   Run(options, setup, notes).finish();
   return setup;
@@ -67,7 +70,7 @@ std::vector<Probe> train_folds(const Setup& setup, int64_t epochs, const TrainOp
   const TrainOptions own{.device = options.device, .interrupted = interrupted};
   std::vector<std::optional<Probe>> trained(setup.folds.size());
   const auto train_fold = [&](int64_t fold) {
-    const Setup side = train_aside(with_epochs(setup.model->recipe, epochs), before_the_corpus(setup),
+    const Setup side = train_aside(setup, with_epochs(setup.model->recipe, epochs), before_the_corpus(setup),
                                    setup.origin.get(), setup.spare.select(setup.folds[fold].train), own);
     side.model->ngrams = fit_ngrams(*side.model, std::get<Dataset>(side.train), setup.origin.get());
     trained[fold] =
@@ -89,8 +92,8 @@ std::shared_ptr<Model> catch_up(const Setup& setup, const TrainOptions& options)
   const Model& trained = *setup.model;
   Recipe recipe = with_epochs(trained.recipe, kCatchUpEpochs, kCatchUpRate);
   recipe.training.epoch_tokens = 0;
-  const Setup side =
-      train_aside(std::move(recipe), trained.vocabularies, &trained, setup.spare, {.device = options.device});
+  const Setup side = train_aside(setup, std::move(recipe), trained.vocabularies, &trained, setup.spare,
+                                 {.device = options.device});
   const std::shared_ptr<Model> model = new_model(trained.recipe, side.model->vocabularies, side.model.get());
   model->network.move_to(options.device);
   return model;
