@@ -38,6 +38,9 @@ class Tagger:
 def load(folder: plait._types.PathLike, device: str) -> Tagger:
     """Read a model folder."""
 
+def import_tagger(name: str) -> Tagger:
+    """Read a fine-tuned checkpoint."""
+
 def train(options: dict[str, object], verbose: bool) -> tuple[Tagger, Any]:
     """Train a model, and give it with the run's figures."""
 

@@ -58,6 +58,18 @@ int64_t Engine::key_of(const Forms& forms, int32_t form) const {
   return shares_row ? word + 1 : -1;
 }
 
+// Larger minibatches share more of their sentences' openings, and smaller ones stay in the caches. Those of a
+// wide model must also stay small in memory, but repay reading its weights.
+int64_t Engine::minibatch_tokens() const {
+  constexpr int64_t kMostTokens = 2600;
+  constexpr int64_t kLeastTokens = 250;
+  constexpr int64_t kMostBytes = int64_t{8} << 20;
+  std::vector<int64_t> counts(model_.network.inputs().signature().spaces.size(), kMostTokens);
+  counts[deploy::kSequences] = kMostTokens / 10;
+  const int64_t bytes = std::max(engine_.working_bytes(counts), kMostBytes);
+  return std::max(kMostTokens * kMostBytes / bytes, kLeastTokens);
+}
+
 // A window at a time, so that a long text needs little more memory than its scores.
 std::vector<Ragged> Engine::stitched_scores(const Forms& forms, const Windows& windows) const {
   std::vector<Tensors> parts(model_.recipe.heads.size());

@@ -23,6 +23,8 @@ class Engine {
 
   // The scores of each head, for sequences of forms that have the model's markers around them.
   std::vector<Ragged> scores(const Forms& forms, const data::Sequences& words, MarkerScores markers) const;
+  // How many tokens a thread should score at once.
+  int64_t minibatch_tokens() const;
 
  private:
   deploy::Engine make_engine() const;

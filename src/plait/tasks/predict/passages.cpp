@@ -20,11 +20,7 @@ namespace {
 
 using data::kNoId;
 
-// Larger minibatches share more of their sentences' openings, and smaller ones stay in the caches.
-constexpr int64_t kMostTokens = 2600;
 constexpr int64_t kLeastTokens = 100;
-// The rows of an encoder are far wider.
-constexpr int64_t kMostTokensForAnEncoder = 300;
 // A GPU, or layers whose products the threads share, want more.
 constexpr int64_t kMostTokensForLayers = 4000;
 
@@ -214,9 +210,7 @@ std::vector<Judgement> judge_passages(const Model& model, const inference::Engin
     if (!passages.empty()) run({&only, 1});
     return judgements;
   }
-  const int64_t most_tokens = engine == nullptr            ? kMostTokensForLayers
-                              : model.vocabularies.encoder ? kMostTokensForAnEncoder
-                                                           : kMostTokens;
+  const int64_t most_tokens = engine != nullptr ? engine->minibatch_tokens() : kMostTokensForLayers;
   const auto minibatches = minibatches_of(passages, most_tokens, /*for_threads=*/engine != nullptr);
   if (engine == nullptr) {
     std::ranges::for_each(minibatches, run);
