@@ -3,6 +3,10 @@
 #include <random>
 
 #include "plait/kernels/cpu/frozen_weight.h"
+#include "plait/ops/elementwise.h"
+#include "plait/ops/matmul.h"
+#include "plait/ops/reductions.h"
+#include "plait/ops/views.h"
 #include "support/errors.h"
 #include "support/tensors.h"
 
@@ -47,6 +51,57 @@ TEST(Int8Product, IsExactOnWholeNumbersOfAnyShape) {
                   trial % 2 == 0 ? Sweep::left_to_right : Sweep::right_to_left);
     ASSERT_EQ(actual, expected) << rows << " x " << depth << " x " << columns;
   }
+}
+
+// Each row has whole numbers from -64 to 63, and a few far larger ones anywhere else.
+TEST(Int8Product, LosesNothingToOutliers) {
+  std::mt19937 random(2);
+  const auto between = [&](int low, int high) { return std::uniform_int_distribution(low, high)(random); };
+  for (int trial = 0; trial < 20; ++trial) {
+    const int64_t rows = trial == 0 ? 200 : between(1, 15);
+    const int64_t depth = between(200, 400);
+    const int64_t columns = between(1, 140);
+    std::vector<float> a(rows * depth);
+    std::vector<float> b(depth * columns);
+    for (float& value : a) value = static_cast<float>(between(-64, 63));
+    for (int64_t i = 0; i < rows; ++i) {
+      a[i * depth] = -64;
+      a[i * depth + 1] = 63;
+      for (int count = between(0, 3); count > 0; --count) {
+        const int64_t place = count == 3 ? depth - 1 : between(2, static_cast<int>(depth) - 1);
+        a[i * depth + place] = static_cast<float>(between(2000, 2100) * (2 * between(0, 1) - 1));
+      }
+    }
+    for (int64_t i = 0; i < depth * columns; ++i)
+      b[i] = static_cast<float>(i < columns ? 127 : between(-127, 127));
+
+    const Tensor weight = asarray(b, {depth, columns});
+    const Tensor actual = Tensor::empty({{rows, columns}});
+    FrozenWeight(weight, Precision::int8).multiply(a.data(), rows, {actual.mutable_data<float>(), columns});
+    ASSERT_TRUE(testing::Near(actual, matmul(astype(asarray(a, {rows, depth}), DType::float64), weight), 0))
+        << trial;
+  }
+}
+
+TEST(Int8Product, KeepsNanAndTakesRowsOfAnySize) {
+  const FrozenWeight weight(full({100, 1}, 127), Precision::int8);
+  for (const float size : {1e-30F, 1e-15F, 1e25F, NAN}) {
+    std::vector<float> row(100, size);
+    row[7] = 0;
+    float sum = 0;
+    weight.multiply(row.data(), 1, {&sum, 1});
+    EXPECT_THAT(sum / size, ::testing::NanSensitiveFloatNear(std::isnan(size) ? NAN : 99 * 127, 1));
+  }
+}
+
+TEST(Int8Product, HasGeluWithinItsStatedError) {
+  // The weights are zeros, so each sum is its bias.
+  const Tensor sums = concatenate({linspace(-6, 6, 4001), asarray({-1e30F, -50.0F, 50.0F})});
+  const Tensor actual = Tensor::empty(sums.spec());
+  const float input = 1;
+  FrozenWeight(zeros({1, sums.size()}), Precision::int8)
+      .apply(&input, 1, {actual.mutable_data<float>(), 0, sums.data<float>()}, Activation::gelu);
+  EXPECT_LT(max(abs(actual - gelu(astype(sums, DType::float64)))).item(), 3e-4);
 }
 
 TEST(Int8Product, TakesConstantRowsAndColumnsOfZeros) {

@@ -7,6 +7,7 @@
 
 #include "plait/core/threads.h"
 #include "plait/kernels/cpu/frozen_weight.h"
+#include "plait/ops/linear.h"
 #include "plait/ops/rows.h"
 #include "support/errors.h"
 #include "support/tensors.h"
@@ -125,6 +126,39 @@ TEST(FrozenWeight, ANarrowWeightGivesTheBitsOfThePlainProduct) {
     multiply(Matrix<float>::of(a), Matrix<float>::of(weight),
              Destination<float>{expected.mutable_data<float>(), columns, bias.data<float>()});
     ASSERT_TRUE(SameBits(actual, expected)) << depth << " x " << columns;
+  }
+}
+
+TEST(FrozenWeight, AnActivatedRowIsTheSameInAnyBatchAndOnAnyThreads) {
+  std::mt19937 random(4);
+  for (const auto& [rows, depth, columns] :
+       {std::array<int64_t, 3>{7, 0, 5}, {7, 700, 330}, {13, 384, 64}, {20, 300, 600}, {200, 1100, 70}}) {
+    const Tensor a = random_matrix(random, rows, depth);
+    const Tensor bias = random_matrix(random, 1, columns);
+    const Tensor dense = random_matrix(random, depth, columns);
+    for (const auto& [weight, precision] : {std::pair{dense, Precision::float32},
+                                            {narrowed(dense, NumberFormat::bfloat16), Precision::float32},
+                                            {dense, Precision::int8}}) {
+      const FrozenWeight frozen(weight, precision);
+      for (const Activation activation : {Activation::none, Activation::relu, Activation::gelu}) {
+        const auto applied = [&](int64_t rows_at_once, int threads) {
+          const testing::WithThreads so_many(threads);
+          Tensor result = Tensor::empty({{rows, columns}});
+          for (int64_t row = 0; row < rows; row += rows_at_once) {
+            frozen.apply(a.data<float>() + row * depth, rows_at_once,
+                         {result.mutable_data<float>() + row * columns, columns, bias.data<float>()},
+                         activation);
+          }
+          return result;
+        };
+        const Tensor alone = applied(1, 1);
+        const bool is_rough = precision == Precision::int8 && activation == Activation::gelu;
+        EXPECT_TRUE(testing::Near(alone, activate(activation, product(a, frozen, bias, Sweep::left_to_right)),
+                                  is_rough ? 3e-4 : 1e-30));
+        EXPECT_TRUE(SameBits(applied(rows, 1), alone));
+        EXPECT_TRUE(SameBits(applied(rows, 3), alone));
+      }
+    }
   }
 }
 

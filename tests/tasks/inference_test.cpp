@@ -155,7 +155,9 @@ Tensor without_markers(const Model& model, const Input& input, const Ragged& sco
 }
 
 TEST(Engine, GivesTheScoresOfTheLayersForAnyRecipe) {
-  for (uint32_t seed = 0; seed < 120; ++seed) {
+  constexpr uint32_t kRecipes = 120;
+  double mean_int8_error = 0;
+  for (uint32_t seed = 0; seed < kRecipes; ++seed) {
     const std::string recipe = random_recipe(seed);
     SCOPED_TRACE(recipe);
     const Tagger tagger = train_with(recipe);
@@ -175,8 +177,12 @@ TEST(Engine, GivesTheScoresOfTheLayersForAnyRecipe) {
     const Tensor rounded =
         Engine(small.model()).scores(input.forms, input.words, MarkerScores::wanted)[0].values();
     const Tensor exact = input.scores_of_layers(small.model())[0].values();
-    ASSERT_LT(mean(abs(rounded - exact)).item(), 0.05 * mean(abs(exact)).item());
+    // A batch norm of a nearly constant column magnifies the rounding, so only the mean is held tightly.
+    const double int8_error = mean(abs(rounded - exact)).item() / mean(abs(exact)).item();
+    ASSERT_LT(int8_error, 0.15);
+    mean_int8_error += int8_error / kRecipes;
   }
+  EXPECT_LT(mean_int8_error, 0.01);
 }
 
 TEST(Engine, RunsASharedLstmInADirectionOfItsOwn) {

@@ -9,7 +9,6 @@
 #include "plait/core/threads.h"
 #include "plait/deploy/cached_rows.h"
 #include "plait/deploy/rewrite.h"
-#include "plait/kernels/cpu/activate.h"
 #include "plait/kernels/cpu/frozen_lstm.h"
 #include "plait/kernels/narrow.h"
 #include "plait/ops/elementwise.h"
@@ -32,13 +31,10 @@ class PackedLinear final : public Operation {
   Specs infer(Inputs inputs) const override { return {{{inputs[0].shape(0), weight_->columns()}}}; }
   void run(Inputs inputs, Results results) const override {
     const Tensor x = inputs[0].compact();
-    auto* y = results[0].mutable_data<float>();
-    weight_->multiply(x.data<float>(), x.shape(0),
-                      {y, weight_->columns(), bias_.empty() ? nullptr : bias_.data()});
-    if (activation_ == Activation::none) return;
-    parallel_ranges(results[0].size(), kElementsPerChunk, [&](int64_t first, int64_t last) {
-      kernels::activate(activation_, y + first, last - first);
-    });
+    weight_->apply(
+        x.data<float>(), x.shape(0),
+        {results[0].mutable_data<float>(), weight_->columns(), bias_.empty() ? nullptr : bias_.data()},
+        activation_);
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 #include "plait/core/threads.h"
 #include "plait/kernels/backends.h"
@@ -110,6 +111,14 @@ void copy_out(const Matrix<T>& source, const Destination<T>& destination, const 
   }
 }
 
+template <class T>
+HWY_INLINE void prefetch(const Matrix<T>& block) {
+  for (int64_t i = 0; i < block.rows; ++i) {
+    for (int64_t j = 0; j < block.columns; j += 64 / sizeof(T))
+      __builtin_prefetch(block.row(i) + j * block.column_stride);
+  }
+}
+
 // Takes one head of one sequence at a time, in memory that serves them all.
 template <class T>
 class Worker {
@@ -118,6 +127,9 @@ class Worker {
  public:
   Worker(const Attention& job, int64_t most_queries, int64_t most_keys, bool backward)
       : job_(job),
+        all_queries_(Matrix<T>::of(job.queries)),
+        all_keys_(Matrix<T>::of(job.keys)),
+        all_values_(Matrix<T>::of(job.values)),
         width_(job.queries.shape(1) / job.heads),
         factor_(1 / std::sqrt(static_cast<T>(width_))),
         drops_(job.dropout > 0) {
@@ -149,6 +161,20 @@ class Worker {
     }
   }
 
+  // A head's part of each row is too short for the processor to foresee the next. A long
+  // sequence has work enough to hide the wait.
+  void prefetch_head(int64_t index, std::span<const Matrix<T>> of_queries,
+                     std::span<const Matrix<T>> of_keys) const {
+    const int64_t sequence = index / job_.heads;
+    const auto prefetch_all = [&](const Layout& layout, std::span<const Matrix<T>> matrices) {
+      const int64_t rows = std::min(layout.length(sequence), kQueriesPerBlock / 2);
+      for (const Matrix<T>& x : matrices)
+        prefetch(x.block(layout.start(sequence), index % job_.heads * width_, rows, width_));
+    };
+    prefetch_all(job_.layout, of_queries);
+    prefetch_all(job_.key_layout, of_keys);
+  }
+
   void forward(int64_t index, const Destination<T>& result) {
     start(index);
     for (first_ = 0; first_ < query_count_; first_ += kQueriesPerBlock) {
@@ -162,7 +188,7 @@ class Worker {
     }
   }
 
-  void backward(int64_t index, const Tensor& d_result, const std::array<Destination<T>, 3>& gradients) {
+  void backward(int64_t index, const Matrix<T>& d_result, const std::array<Destination<T>, 3>& gradients) {
     start(index);
     clear(d_keys_, key_count_);
     clear(d_values_, key_count_);
@@ -178,7 +204,7 @@ class Worker {
 
       copy_in(of_queries(d_result), block_);
       product(weights_.matrix(seen(), count()), block_, width_, d_values_, /*adds=*/true);
-      copy_in(of_queries(job_.queries), block_);
+      copy_in(of_queries(all_queries_), block_);
       product(slopes_.matrix(seen(), count()), block_, width_, d_keys_, /*adds=*/true);
       product(slopes_.matrix(seen(), count()).transposed(), keys_, width_, block_);
       copy_out(block_.matrix(count(), width_), at_queries(gradients[0]));
@@ -192,8 +218,8 @@ class Worker {
   int64_t count() const { return std::min(kQueriesPerBlock, query_count_ - first_); }
   int64_t seen() const { return job_.causal ? first_ + count() : key_count_; }
 
-  Matrix<T> of_queries(const Tensor& x) const {
-    return Matrix<T>::of(x).block(query_row_ + first_, head_ * width_, count(), width_);
+  Matrix<T> of_queries(const Matrix<T>& x) const {
+    return x.block(query_row_ + first_, head_ * width_, count(), width_);
   }
   Destination<T> at_queries(const Destination<T>& whole) const {
     return whole.from(query_row_ + first_, head_ * width_);
@@ -211,8 +237,8 @@ class Worker {
     key_row_ = job_.key_layout.start(sequence_);
     key_count_ = job_.key_layout.length(sequence_);
     // A head's part of the rows is a stride apart that often maps them all to a few cache sets.
-    copy_in(Matrix<T>::of(job_.keys).block(key_row_, head_ * width_, key_count_, width_), keys_);
-    copy_in(Matrix<T>::of(job_.values).block(key_row_, head_ * width_, key_count_, width_), values_);
+    copy_in(all_keys_.block(key_row_, head_ * width_, key_count_, width_), keys_);
+    copy_in(all_values_.block(key_row_, head_ * width_, key_count_, width_), values_);
   }
 
   void write_zeros(const Destination<T>& whole) const {
@@ -221,7 +247,7 @@ class Worker {
 
   // Leaves the block's weights, not yet divided by their totals.
   void weigh(bool drops) {
-    copy_in(of_queries(job_.queries).transposed(), transposed_);
+    copy_in(of_queries(all_queries_).transposed(), transposed_);
     product(keys_.matrix(seen(), width_), transposed_, count(), weights_);
     if (drops_) draw_scales();
     for (int64_t lane = 0; lane < count(); lane += kLanes<T>) {
@@ -291,6 +317,7 @@ class Worker {
   }
 
   const Attention& job_;
+  Matrix<T> all_queries_, all_keys_, all_values_;
   int64_t width_;  // of a head
   T factor_;
   bool drops_;
@@ -315,8 +342,17 @@ void attend(const Attention& job, int64_t first, int64_t last, const Tensor& d_r
     most_keys = std::max(most_keys, job.key_layout.length(sequence));
   }
   Worker<T> worker(job, most_queries, most_keys, static_cast<bool>(d_result));
-  for (int64_t index = first; index < last; ++index)
-    d_result ? worker.backward(index, d_result, results) : worker.forward(index, results[0]);
+  const auto rows_of = [](const Destination<T>& c) { return Matrix<T>{c.data, 0, 0, c.stride}; };
+  const Matrix<T> incoming = d_result ? Matrix<T>::of(d_result) : Matrix<T>{};
+  const std::array of_queries{Matrix<T>::of(job.queries), rows_of(results[0]), incoming};
+  const std::array of_keys{Matrix<T>::of(job.keys), Matrix<T>::of(job.values), rows_of(results[1]),
+                           rows_of(results[2])};
+  for (int64_t index = first; index < last; ++index) {
+    if (index + 1 < last && job.layout.sequences() > 1)
+      worker.prefetch_head(index + 1, std::span(of_queries).first(d_result ? 3 : 2),
+                           std::span(of_keys).first(d_result ? 4 : 2));
+    d_result ? worker.backward(index, incoming, results) : worker.forward(index, results[0]);
+  }
 }
 
 }  // namespace

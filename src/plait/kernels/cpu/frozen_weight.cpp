@@ -6,6 +6,7 @@
 
 #include "plait/core/huge_pages.h"
 #include "plait/core/threads.h"
+#include "plait/kernels/cpu/activate.h"
 #include "plait/kernels/cpu/denormals.h"
 #include "plait/kernels/cpu/gemm_tiles.h"
 #include "plait/kernels/cpu/int8_tiles.h"
@@ -58,6 +59,11 @@ void share_out(int64_t rows, int64_t panels, int64_t panel_size, int64_t least_w
   for (int64_t task = 0; task < row_parts; ++task) run(task);
 }
 
+void activate_block(Activation activation, const Destination<float>& c, int64_t rows, int64_t columns) {
+  if (activation == Activation::none) return;
+  for (int64_t row = 0; row < rows; ++row) activate(activation, c.from(row, 0).data, columns);
+}
+
 class FloatPanels final : public FrozenWeight::Packing {
  public:
   // A band of rows at a time, so that a mapped weight is never in memory beside its panels.
@@ -80,7 +86,33 @@ class FloatPanels final : public FrozenWeight::Packing {
     kernels::multiply(Matrix<float>{a, rows, packed_.rows, packed_.rows}, packed_, c, sweep);
   }
 
+  void apply(const float* a, int64_t rows, const Destination<float>& c,
+             Activation activation) const override {
+    const int64_t depth = packed_.rows;
+    if (depth == 0) {
+      multiply(a, rows, c, Sweep::left_to_right);
+      return activate_block(activation, c, rows, packed_.columns);
+    }
+    const GemmTiles<float>& tiles = gemm_tiles<float>();
+    const int64_t width = tiles.panel_width;
+    share_out(rows, divide_up(packed_.columns, width), depth * width, kLeastWork, [&](Share share) {
+      const FlushDenormals flush;
+      const int64_t end = std::min((share.first_panel + share.panels) * width, packed_.columns);
+      for (int64_t column = share.first_panel * width; column < end; column += kActivatedColumns) {
+        const Panels<float> b{&packed_.panels[column * depth], depth * width,
+                              std::min(kActivatedColumns, end - column)};
+        const Destination<float> part = c.from(share.first_row, column);
+        tiles.multiply_cold({a + share.first_row * depth, share.rows, depth, depth}, b, part);
+        activate_block(activation, part, share.rows, b.columns);
+      }
+    });
+  }
+
  private:
+  static constexpr int64_t kLeastWork = 1 << 18;
+  // So many are still in the cache when they are activated. It is whole panels of any width.
+  static constexpr int64_t kActivatedColumns = 256;
+
   PackedMatrix<float> packed_;
 };
 
@@ -104,20 +136,30 @@ class NarrowStrips final : public FrozenWeight::Packing {
   }
 
   void multiply(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep) const override {
-    const Matrix<float> left{a, rows, whole_.rows, whole_.rows};
-    share_out(rows, divide_up(whole_.columns, width_), whole_.rows * width_, kLeastWork, [&](Share share) {
-      const FlushDenormals flush;
-      for (int64_t i = 0; i < share.panels; ++i) {
-        const int64_t strip = share.first_panel + (sweep == Sweep::left_to_right ? i : share.panels - 1 - i);
-        multiply_strip(left.rows_of(share.first_row, share.rows), strip * width_,
-                       c.from(share.first_row, strip * width_));
-      }
-    });
+    run(a, rows, c, sweep, Activation::none);
+  }
+  void apply(const float* a, int64_t rows, const Destination<float>& c,
+             Activation activation) const override {
+    run(a, rows, c, Sweep::left_to_right, activation);
   }
 
  private:
   static constexpr int64_t kLeastWork = 1 << 19;
   static constexpr int64_t kWidenedAtOnce = 4096;
+
+  void run(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep,
+           Activation activation) const {
+    const Matrix<float> left{a, rows, whole_.rows, whole_.rows};
+    share_out(rows, divide_up(whole_.columns, width_), whole_.rows * width_, kLeastWork, [&](Share share) {
+      const FlushDenormals flush;
+      for (int64_t i = 0; i < share.panels; ++i) {
+        const int64_t strip = share.first_panel + (sweep == Sweep::left_to_right ? i : share.panels - 1 - i);
+        const Destination<float> part = c.from(share.first_row, strip * width_);
+        multiply_strip(left.rows_of(share.first_row, share.rows), strip * width_, part);
+        activate_block(activation, part, share.rows, std::min(width_, whole_.columns - strip * width_));
+      }
+    });
+  }
 
   int64_t bytes_before(int64_t row, int64_t column) const {
     return (column * whole_.rows + row * width_) * size_of(whole_.format);
@@ -161,31 +203,47 @@ class IntegerPanels final : public FrozenWeight::Packing {
                   &integers_[first * tiles_.panel_width]);
     });
     const std::vector<uint8_t> ones(padded_depth(), 1);
-    const RowGrid units{0, 1};
+    const RowGrid units{0, 1, nullptr, 0};
     tiles_.multiply({ones.data(), &units, 1, padded_depth() / kQuad}, panels(0, columns_),
-                    {totals_.data(), 0}, Sweep::left_to_right);
+                    {totals_.data(), 0}, Sweep::left_to_right, /*gelu=*/false);
   }
 
   void multiply(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep) const override {
-    const int64_t width = tiles_.panel_width;
-    share_out(rows, divide_up(columns_, width), depth_ * width, kLeastWork, [&](Share share) {
-      // The pool has a lock, which a step of a recurrence should not have to take.
-      uint8_t near[16384];
-      const int64_t bytes = share.rows * padded_depth() + 64;
-      const Buffer<uint8_t> far = bytes > std::ssize(near) ? Buffer<uint8_t>(bytes) : Buffer<uint8_t>();
-      uint8_t* const levels = far.data() != nullptr ? far.data() : near;
-      RowGrid grids[kRowsAtOnce];
-      for (int64_t i = 0; i < share.rows; ++i)
-        grids[i] = tiles_.round_row(a + (share.first_row + i) * depth_, depth_, levels + i * padded_depth());
-      const int64_t column = share.first_panel * width;
-      tiles_.multiply({levels, grids, share.rows, padded_depth() / kQuad},
-                      panels(column, std::min(share.panels * width, columns_ - column)),
-                      c.from(share.first_row, column), sweep);
-    });
+    run(a, rows, c, sweep, Activation::none);
+  }
+  void apply(const float* a, int64_t rows, const Destination<float>& c,
+             Activation activation) const override {
+    run(a, rows, c, Sweep::left_to_right, activation);
   }
 
  private:
   static constexpr int64_t kLeastWork = 1 << 22;
+
+  void run(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep,
+           Activation activation) const {
+    const int64_t width = tiles_.panel_width;
+    share_out(rows, divide_up(columns_, width), depth_ * width, kLeastWork, [&](Share share) {
+      // The pool has a lock, which a step of a recurrence should not have to take.
+      Outlier near[4096];
+      const int64_t most = share.rows * most_outliers(depth_);
+      const int64_t room = most + divide_up(share.rows * padded_depth() + 64, sizeof(Outlier));
+      const Buffer<Outlier> far = room > std::ssize(near) ? Buffer<Outlier>(room) : Buffer<Outlier>();
+      Outlier* outliers = far.data() != nullptr ? far.data() : near;
+      auto* const levels = reinterpret_cast<uint8_t*>(outliers + most);
+      RowGrid grids[kRowsAtOnce];
+      for (int64_t i = 0; i < share.rows; ++i) {
+        grids[i] = tiles_.round_row(a + (share.first_row + i) * depth_, depth_, levels + i * padded_depth(),
+                                    outliers);
+        outliers += grids[i].outlier_count;
+      }
+      const int64_t column = share.first_panel * width;
+      const Int8Panels b = panels(column, std::min(share.panels * width, columns_ - column));
+      const Destination<float> part = c.from(share.first_row, column);
+      const bool gelu = activation == Activation::gelu;
+      tiles_.multiply({levels, grids, share.rows, padded_depth() / kQuad}, b, part, sweep, gelu);
+      if (!gelu) activate_block(activation, part, share.rows, b.columns);
+    });
+  }
 
   int64_t padded_depth() const { return round_up(depth_, kQuad); }
   Int8Panels panels(int64_t column, int64_t count) const {

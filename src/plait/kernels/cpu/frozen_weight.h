@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "plait/kernels/activation.h"
 #include "plait/kernels/cpu/gemm.h"
 
 namespace plait::kernels {
@@ -24,10 +25,16 @@ class FrozenWeight {
                 Sweep sweep = Sweep::left_to_right) const {
     packing_->multiply(a, rows, c, sweep);
   }
+  // The same and then an activation, for a weight that is read once in a call and so is not in the cache.
+  void apply(const float* a, int64_t rows, const Destination<float>& c, Activation activation) const {
+    packing_->apply(a, rows, c, activation);
+  }
 
   struct Packing {
     virtual ~Packing() = default;
     virtual void multiply(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep) const = 0;
+    virtual void apply(const float* a, int64_t rows, const Destination<float>& c,
+                       Activation activation) const = 0;
   };
 
  private:

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "plait/kernels/cpu/fetch.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plait/kernels/cpu/gemm_tiles.cpp"
 #include <hwy/foreach_target.h>
@@ -19,9 +21,10 @@ namespace {
 constexpr int64_t kWideVectors = 4;
 constexpr int64_t kWideRows = kTileRows * kPanelVectors / kWideVectors;
 
-template <class T, int64_t kRows, int64_t kVectors>
+// It may be given one Fetch.
+template <class T, int64_t kRows, int64_t kVectors, class... Fetches>
 HWY_NOINLINE void tile(const T* a, int64_t a_stride, int64_t depth, const T* b, int64_t panel_stride,
-                       const Destination<T>& c) {
+                       const Destination<T>& c, Fetches... fetch) {
   Vector<T> sums[kRows][kVectors];
 #pragma GCC unroll 8
   for (int64_t i = 0; i < kRows; ++i) {
@@ -35,8 +38,10 @@ HWY_NOINLINE void tile(const T* a, int64_t a_stride, int64_t depth, const T* b, 
       __builtin_prefetch(c.data + i * c.stride + j, 1);
   }
 #pragma GCC unroll 4
-  for (int64_t k = 0; k < depth; ++k, b += kPanelWidth<T>)
+  for (int64_t k = 0; k < depth; ++k, b += kPanelWidth<T>) {
+    (fetch.template step<divide_up(kPanelWidth<T> * sizeof(T) / 2, 64)>(), ...);
     add_outer_product(a + k, a_stride, b, panel_stride, sums);
+  }
   store_tile(sums, c.data, c.stride);
 }
 
@@ -83,6 +88,45 @@ void multiply_panels(const Matrix<T>& a, const Panels<T>& b, const Destination<T
     row_of_tiles<T, kTileRows>(a.block(row, 0, height, a.columns), b, c.from(row, 0));
     row += height;
   }
+}
+
+template <class T, int64_t kRows>
+HWY_INLINE void fetching_tile(const Matrix<T>& a, const T* b, const Destination<T>& c, const Fetch& fetch) {
+  if constexpr (kRows > kTileRows / 2) {
+    if (a.rows < kRows) return fetching_tile<T, kRows - 1>(a, b, c, fetch);
+  }
+  tile<T, kRows, kPanelVectors>(a.data, a.row_stride, a.columns, b, 0, c, fetch);
+}
+
+// All rows meet one piece of a panel, and meanwhile the next piece is fetched.
+template <class T>
+void multiply_cold_panels(const Matrix<T>& a, const Panels<T>& b, const Destination<T>& c) {
+  constexpr int64_t kWidth = kPanelWidth<T>;
+  constexpr int64_t kStepBytes = kWidth * sizeof(T);
+  // Few rows want the waits spread finely. Many would spend more on putting their sums aside.
+  constexpr int64_t kPieceBytesPerTile = 8 << 10;
+  // A lone tile reads each weight once, in order, which the processor foresees by itself.
+  const int64_t tiles = divide_up(a.rows, kTileRows);
+  const int64_t whole = tiles == 1 ? 0 : b.columns / kWidth;
+  const int64_t low = a.rows / tiles;
+  const int64_t higher = a.rows - low * tiles;
+  const int64_t piece = divide_up(a.columns, divide_up(a.columns * kStepBytes, tiles * kPieceBytesPerTile));
+  for (int64_t panel = 0; panel < whole; ++panel) {
+    for (int64_t k = 0; k < a.columns; k += piece) {
+      const int64_t depth = std::min(piece, a.columns - k);
+      const T* weights = b.data + panel * b.stride + k * kWidth;
+      const Destination<T> sums = (k == 0 ? c : c.accumulating()).from(0, panel * kWidth);
+      Fetch fetch(weights, piece * kStepBytes, divide_up(kStepBytes, tiles));
+      for (int64_t index = 0, row = 0; index < tiles; ++index, fetch.skip(depth)) {
+        const int64_t height = index < higher ? low + 1 : low;
+        fetching_tile<T, kTileRows>(a.block(row, k, height, depth), weights, sums.from(row, 0), fetch);
+        row += height;
+      }
+    }
+  }
+  if (whole * kWidth < b.columns)
+    multiply_panels(a, {b.data + whole * b.stride, b.stride, b.columns - whole * kWidth},
+                    c.from(0, whole * kWidth));
 }
 
 template <class T>
@@ -169,7 +213,7 @@ void pack_panels(const Matrix<T>& source, T* panels) {
 
 template <class T>
 GemmTiles<T> describe_tiles() {
-  return {kPanelWidth<T>, copy_matrix<T>, pack_panels<T>, multiply_panels<T>};
+  return {kPanelWidth<T>, copy_matrix<T>, pack_panels<T>, multiply_panels<T>, multiply_cold_panels<T>};
 }
 
 }  // namespace

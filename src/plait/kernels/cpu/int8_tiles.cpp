@@ -4,7 +4,12 @@
 #include "plait/kernels/cpu/int8_tiles.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
+#include <span>
+
+#include "plait/kernels/cpu/fetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plait/kernels/cpu/int8_tiles.cpp"
@@ -16,9 +21,12 @@ HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
 namespace {
 
+using M = VectorMath<float>;
+
 constexpr int64_t kVectors = 4;
-constexpr int64_t kMostRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+constexpr int64_t kMostRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 6 : 2;
 constexpr int64_t kPanelWidth = kVectors * kLanes<float>;
+constexpr int64_t kLinesPerQuad = kQuad * kPanelWidth / 64;
 
 void pack_rows(const NarrowBlock& rows, int64_t panel_stride, int8_t* panels) {
   static_assert(kPanelWidth == kLanes<int8_t>);
@@ -36,23 +44,89 @@ void pack_rows(const NarrowBlock& rows, int64_t panel_stride, int8_t* panels) {
   }
 }
 
-RowGrid round_row(const float* row, int64_t count, uint8_t* levels) {
-  using M = VectorMath<float>;
+struct Spread {
+  float low, high, squares;
+};
+
+HWY_INLINE Spread spread_of(const float* row, int64_t count) {
+  constexpr int64_t kChains = 4;
   Vector<float> lows = M::constant(row[0]);
   Vector<float> highs = lows;
-  for_each_vector<float>(count, [&](auto at) PLAIT_VECTOR_LAMBDA {
-    lows = hn::Min(lows, at.load(row, row[0]));
-    highs = hn::Max(highs, at.load(row, row[0]));
+  Vector<float> squares[kChains];
+  for (Vector<float>& chain : squares) chain = M::constant(0);
+  int64_t index = 0;
+  for (; index + kChains * kLanes<float> <= count; index += kChains * kLanes<float>) {
+    Vector<float> x[kChains];
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < kChains; ++i) {
+      x[i] = hn::LoadU(kTag<float>, row + index + i * kLanes<float>);
+      squares[i] = M::fma(x[i], x[i], squares[i]);
+    }
+    lows = hn::Min(lows, hn::Min(hn::Min(x[0], x[1]), hn::Min(x[2], x[3])));
+    highs = hn::Max(highs, hn::Max(hn::Max(x[0], x[1]), hn::Max(x[2], x[3])));
+  }
+  Vector<float> total = (squares[0] + squares[1]) + (squares[2] + squares[3]);
+  for_each_vector<float>(count - index, [&](auto at) PLAIT_VECTOR_LAMBDA {
+    total = M::fma(at.load(row + index), at.load(row + index), total);
+    lows = hn::Min(lows, at.load(row + index, row[0]));
+    highs = hn::Max(highs, at.load(row + index, row[0]));
   });
-  const float low = hn::ReduceMin(kTag<float>, lows);
-  const float step = (hn::ReduceMax(kTag<float>, highs) - low) / kHighestLevel;
+  return {hn::ReduceMin(kTag<float>, lows), hn::ReduceMax(kTag<float>, highs),
+          hn::ReduceSum(kTag<float>, total)};
+}
+
+// Lists the values beyond `limit`, and narrows the spread to the others and zero. Gives their number.
+HWY_INLINE int64_t set_aside(const float* row, int64_t count, float limit, Outlier* outliers,
+                             Spread& spread) {
+  Vector<float> lows = M::constant(0);
+  Vector<float> highs = lows;
+  int64_t found = 0;
+  const auto others = [&](auto at) PLAIT_VECTOR_LAMBDA {
+    const Vector<float> x = at.load(row);
+    const auto far = hn::Abs(x) > M::constant(limit);
+    if (HWY_UNLIKELY(!hn::AllFalse(kTag<float>, far))) {
+      uint8_t bits[8] = {};
+      hn::StoreMaskBits(kTag<float>, far, bits);
+      for (uint32_t left = bits[0] | bits[1] << 8; left != 0 && found < most_outliers(count);
+           left &= left - 1)
+        outliers[found++].index = static_cast<int32_t>(at.index + std::countr_zero(left));
+    }
+    return hn::IfThenZeroElse(far, x);
+  };
+  for_each_vector<float>(count, [&](auto at) PLAIT_VECTOR_LAMBDA {
+    const Vector<float> x = others(at);
+    lows = hn::Min(lows, x);
+    highs = hn::Max(highs, x);
+  });
+  spread.low = hn::ReduceMin(kTag<float>, lows);
+  spread.high = hn::ReduceMax(kTag<float>, highs);
+  return found;
+}
+
+RowGrid round_row(const float* row, int64_t count, uint8_t* levels, Outlier* outliers) {
+  // Below this, squares may have underflowed.
+  constexpr float kLeastSquares = 1e-20F;
+  Spread spread = spread_of(row, count);
+  const float squared_limit = spread.squares * (kOutlierRatio * kOutlierRatio / static_cast<float>(count));
+  const bool has_outliers = spread.squares > kLeastSquares &&
+                            std::max(spread.low * spread.low, spread.high * spread.high) > squared_limit;
+  const int64_t found = has_outliers ? set_aside(row, count, std::sqrt(squared_limit), outliers, spread) : 0;
+
+  const float low = spread.low;
+  const float step = (spread.high - low) / kHighestLevel;
   const Vector<float> per_step = M::constant(step >= std::numeric_limits<float>::min() ? 1 / step : 0);
   const hn::Rebind<uint8_t, hn::ScalableTag<float>> bytes;
   for_each_vector<float>(count, [&](auto at) PLAIT_VECTOR_LAMBDA {
-    const auto rounded = hn::NearestInt((at.load(row, low) - M::constant(low)) * per_step);
-    hn::StoreU(hn::DemoteTo(bytes, rounded), bytes, levels + at.index);
+    // The sum has the nearest integer in its lowest bits.
+    const Vector<float> rounded =
+        M::fma(at.load(row, low) - M::constant(low), per_step, M::constant(0x1.8p23));
+    hn::StoreU(hn::TruncateTo(bytes, hn::BitCast(kTag<uint32_t>, rounded)), bytes, levels + at.index);
   });
-  return {low, step};
+  for (Outlier& outlier : std::span(outliers, found)) {
+    levels[outlier.index] = 0;
+    outlier.excess = row[outlier.index] - low;
+  }
+  return {low, std::isnan(spread.squares) ? spread.squares : step, outliers, found};
 }
 
 HWY_INLINE Vector<int32_t> add_quads(Vector<uint8_t> levels, Vector<int8_t> weights, Vector<int32_t> sums) {
@@ -66,56 +140,135 @@ HWY_INLINE Vector<int32_t> add_quads(Vector<uint8_t> levels, Vector<int8_t> weig
 
 // Out of line, and with sums that leave through memory, so that they all stay in registers.
 template <int64_t kRows>
-HWY_NOINLINE void sum_tile(const uint8_t* levels, int64_t quads, const int8_t* panel, int32_t* tile) {
+HWY_NOINLINE void sum_tile(const uint8_t* levels, int64_t rows, int64_t quads, const int8_t* panel,
+                           Fetch fetch, int32_t* tile) {
+  if constexpr (kRows > 1) {
+    if (rows < kRows) return sum_tile<kRows - 1>(levels, rows, quads, panel, fetch, tile);
+  }
   Vector<int32_t> sums[kRows][kVectors];
-#pragma GCC unroll 16
+#pragma GCC unroll 24
   for (int64_t i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(kTag<int32_t>);
-  for (int64_t quad = 0; quad < quads; ++quad, panel += kQuad * kPanelWidth) {
-    Vector<uint8_t> held[kRows];
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < kRows; ++i) {
+  const int64_t stride = quads * kQuad;
+  for (const uint8_t* end = levels + stride; levels != end; levels += kQuad, panel += kQuad * kPanelWidth) {
+    const auto four_levels = [&](int64_t i) PLAIT_VECTOR_LAMBDA {
       int32_t four = 0;
-      std::memcpy(&four, levels + (i * quads + quad) * kQuad, kQuad);
-      held[i] = hn::BitCast(kTag<uint8_t>, hn::Set(kTag<int32_t>, four));
-    }
+      std::memcpy(&four, levels + i * stride, kQuad);
+      return hn::BitCast(kTag<uint8_t>, hn::Set(kTag<int32_t>, four));
+    };
+    const auto weights = [&](int64_t j) PLAIT_VECTOR_LAMBDA {
+      return hn::Load(kTag<int8_t>, panel + j * kLanes<int8_t>);
+    };
+    fetch.step<divide_up(kLinesPerQuad, 2)>();
+    // Whichever operand needs fewer registers is held, and the other passes through one.
+    if constexpr (kRows < kVectors) {
+      Vector<uint8_t> held[kRows];
 #pragma GCC unroll 4
-    for (int64_t j = 0; j < kVectors; ++j) {
-      const Vector<int8_t> weights = hn::Load(kTag<int8_t>, panel + j * kLanes<int8_t>);
+      for (int64_t i = 0; i < kRows; ++i) held[i] = four_levels(i);
 #pragma GCC unroll 4
-      for (int64_t i = 0; i < kRows; ++i) sums[i][j] = add_quads(held[i], weights, sums[i][j]);
+      for (int64_t j = 0; j < kVectors; ++j) {
+        const Vector<int8_t> passing = weights(j);
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < kRows; ++i) sums[i][j] = add_quads(held[i], passing, sums[i][j]);
+      }
+    } else {
+      Vector<int8_t> held[kVectors];
+#pragma GCC unroll 4
+      for (int64_t j = 0; j < kVectors; ++j) held[j] = weights(j);
+#pragma GCC unroll 6
+      for (int64_t i = 0; i < kRows; ++i) {
+        const Vector<uint8_t> passing = four_levels(i);
+#pragma GCC unroll 4
+        for (int64_t j = 0; j < kVectors; ++j) sums[i][j] = add_quads(passing, held[j], sums[i][j]);
+      }
     }
   }
-#pragma GCC unroll 16
+#pragma GCC unroll 24
   for (int64_t i = 0; i < kRows * kVectors; ++i)
     hn::Store(sums[i / kVectors][i % kVectors], kTag<int32_t>, tile + i * kLanes<int32_t>);
 }
 
-template <int64_t kRows>
-void multiply_panel(const Int8Rows& a, int64_t row, const Int8Panels& b, int64_t column,
-                    const Destination<float>& c) {
-  using M = VectorMath<float>;
-  for (; row + kRows <= a.rows; row += kRows) {
-    alignas(64) int32_t tile[kRows][kPanelWidth];
-    sum_tile<kRows>(a.levels + row * a.quads * kQuad, a.quads, b.weights + column * a.quads * kQuad, tile[0]);
-    for (int64_t i = 0; i < kRows; ++i) {
-      const RowGrid grid = a.grids[row + i];
-      const Destination<float> part = c.from(row + i, column);
-      for_each_vector<float>(std::min(kPanelWidth, b.columns - column), [&](auto at) PLAIT_VECTOR_LAMBDA {
-        const Vector<float> sums = hn::ConvertTo(kTag<float>, hn::Load(kTag<int32_t>, tile[i] + at.index));
-        const Vector<float> addend = part.addend == nullptr ? M::constant(0) : at.load(part.addend);
-        const Vector<float> base = M::fma(M::constant(grid.low), at.load(b.totals + column), addend);
-        at.store(M::fma(sums, M::constant(grid.step) * at.load(b.scales + column), base), part.data);
-      });
-    }
-  }
-  if constexpr (kRows > 1) multiply_panel<kRows / 2>(a, row, b, column, c);
+// GELU is max(x, 0) less a bump that depends on |x|. This is a minimax fit to it, which ends at 4.
+HWY_INLINE Vector<float> rough_gelu(Vector<float> x) {
+  const Vector<float> t = hn::Min(hn::Abs(x), M::constant(4));
+  Vector<float> series = M::constant(-0.000637926295);
+#pragma GCC unroll 6
+  for (const double next :
+       {0.00985671178, -0.0572326186, 0.139124682, -0.0417184312, -0.391471584, 0.500625158})
+    series = M::fma(series, t, M::constant(next));
+  return hn::NegMulAdd(series, t, hn::ZeroIfNegative(x));
 }
 
-// A panel stays in the L1 cache while all rows meet it.
-void multiply_panels(const Int8Rows& a, const Int8Panels& b, const Destination<float>& c, Sweep sweep) {
+// From a tile's integer sums to its part of the result. `b` is one panel.
+template <bool kPartial, bool kGelu>
+HWY_NOINLINE void finish_tile(const int32_t* tile, std::span<const RowGrid> grids, const Int8Panels& b,
+                              Destination<float> c) {
+  const auto position = [columns = b.columns](int64_t j) {
+    return Position<float, kPartial>{j * kLanes<float>,
+                                     std::clamp<int64_t>(columns - j * kLanes<float>, 0, kLanes<float>)};
+  };
+  const auto* const words = reinterpret_cast<const int32_t*>(b.weights);
+  const float* const scales = b.scales;
+  const float* const totals = b.totals;
+  for (const RowGrid grid : grids) {
+    Vector<float> sums[kVectors];
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < kVectors; ++j, tile += kLanes<int32_t>)
+      sums[j] = hn::ConvertTo(kTag<float>, hn::Load(kTag<int32_t>, tile)) * M::constant(grid.step);
+    for (const Outlier outlier : std::span(grid.outliers, grid.outlier_count)) {
+      const auto index = static_cast<uint32_t>(outlier.index);
+#pragma GCC unroll 4
+      for (int64_t j = 0; j < kVectors; ++j) {
+        const Vector<int32_t> quads =
+            hn::Load(kTag<int32_t>, words + index / kQuad * kPanelWidth + j * kLanes<int32_t>);
+        const Vector<int32_t> weights =
+            hn::ShiftRight<24>(hn::ShiftLeftSame(quads, 24 - 8 * (outlier.index & 3)));
+        sums[j] = M::fma(hn::ConvertTo(kTag<float>, weights), M::constant(outlier.excess), sums[j]);
+      }
+    }
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < kVectors; ++j) {
+      const auto at = position(j);
+      const Vector<float> addend = c.addend == nullptr ? M::constant(0) : at.load(c.addend);
+      const Vector<float> sum =
+          M::fma(sums[j], at.load(scales), M::fma(M::constant(grid.low), at.load(totals), addend));
+      at.store(kGelu ? rough_gelu(sum) : sum, c.data);
+    }
+    c = c.from(1, 0);
+  }
+}
+
+// A panel stays in the L1 cache while all rows meet it, and meanwhile the next one is fetched.
+void multiply_panels(const Int8Rows& a, const Int8Panels& b, const Destination<float>& c, Sweep sweep,
+                     bool gelu) {
   const int64_t panels = divide_up(b.columns, kPanelWidth);
-  for (int64_t i = 0; i < panels; ++i)
-    multiply_panel<kMostRows>(a, 0, b, (sweep == Sweep::left_to_right ? i : panels - 1 - i) * kPanelWidth, c);
+  const int64_t panel_bytes = a.quads * kQuad * kPanelWidth;
+  const int64_t tiles = divide_up(a.rows, kMostRows);
+  const int64_t low = a.rows / tiles;
+  const int64_t higher = a.rows - low * tiles;
+  // A lone tile reads each weight once, in order, which the processor foresees by itself.
+  const int64_t pace = tiles == 1 ? 0 : divide_up(kQuad * kPanelWidth, tiles);
+  const bool forwards = sweep == Sweep::left_to_right;
+  for (int64_t i = 0; i < panels; ++i) {
+    const int64_t column = (forwards ? i : panels - 1 - i) * kPanelWidth;
+    const Int8Panels panel{b.weights + column * a.quads * kQuad, b.scales + column, b.totals + column,
+                           std::min(kPanelWidth, b.columns - column)};
+    const auto finish = panel.columns < kPanelWidth
+                            ? (gelu ? finish_tile<true, true> : finish_tile<true, false>)
+                            : (gelu ? finish_tile<false, true> : finish_tile<false, false>);
+    Fetch fetch(panel.weights, i + 1 == panels ? 0 : forwards ? panel_bytes : -panel_bytes, pace);
+    for (int64_t index = 0, row = 0; index < tiles; ++index, fetch.skip(a.quads)) {
+      const int64_t height = index < higher ? low + 1 : low;
+      const Destination<float> part = c.from(row, column);
+      for (int64_t j = 0; j < height; ++j) {
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < kPanelWidth; k += 16) __builtin_prefetch(part.data + j * c.stride + k, 1);
+      }
+      alignas(64) int32_t tile[kMostRows * kPanelWidth];
+      sum_tile<kMostRows>(a.levels + row * a.quads * kQuad, height, a.quads, panel.weights, fetch, tile);
+      finish(tile, {a.grids + row, static_cast<size_t>(height)}, panel, part);
+      row += height;
+    }
+  }
 }
 
 Int8Tiles describe_int8_tiles() { return {kPanelWidth, pack_rows, round_row, multiply_panels}; }

@@ -12,9 +12,23 @@ namespace plait::kernels {
 // A lane sums so many products at a time.
 inline constexpr int64_t kQuad = 4;
 
+// A transformer's rows have a few values that are many times larger than the rest, and would leave those
+// only a few levels. So a value beyond this many times the row's root mean square stays in float32.
+inline constexpr int64_t kOutlierRatio = 6;
+
+constexpr int64_t most_outliers(int64_t count) { return count / (kOutlierRatio * kOutlierRatio) + 1; }
+
+// Its level is 0.
+struct Outlier {
+  int32_t index;
+  float excess;  // over the grid's `low`
+};
+
 // A value of the row is `low + step * level`.
 struct RowGrid {
   float low, step;
+  const Outlier* outliers;
+  int64_t outlier_count;
 };
 
 struct Int8Rows {
@@ -23,8 +37,8 @@ struct Int8Rows {
   int64_t rows, quads;
 };
 
-// A panel holds, for each quad of rows, those four weights of each of its columns. All is padded with zeros
-// to whole panels.
+// A panel holds, for each quad of rows, those four weights of each of its columns. The weights are padded
+// with zeros to whole panels.
 struct Int8Panels {
   const int8_t* weights;
   const float* scales;
@@ -37,8 +51,10 @@ struct Int8Tiles {
   // Writes some rows of int8 weights, from the start of a quad on, into panels that lie so far apart.
   void (*pack)(const NarrowBlock& rows, int64_t panel_stride, int8_t* panels);
   // Writes whole vectors, so `levels` needs 64 bytes to spare.
-  RowGrid (*round_row)(const float* row, int64_t count, uint8_t* levels);
-  void (*multiply)(const Int8Rows& a, const Int8Panels& b, const Destination<float>& c, Sweep sweep);
+  RowGrid (*round_row)(const float* row, int64_t count, uint8_t* levels, Outlier* outliers);
+  // With `gelu` it goes on to that, within 0.0003, which is far less than the inputs have lost.
+  void (*multiply)(const Int8Rows& a, const Int8Panels& b, const Destination<float>& c, Sweep sweep,
+                   bool gelu);
 };
 
 const Int8Tiles& int8_tiles();
