@@ -25,6 +25,8 @@ constexpr int64_t kMostScores = 400'000;
 // Above 1, a power only follows the noise of a few sequences.
 constexpr double kLeastPower = 0.5;
 constexpr double kMostPower = 1;
+// A power magnifies the differences between seeds in close calls, so it takes more evidence than the rest.
+constexpr double kPowerDeviation = 0.1;
 constexpr int kPowerRounds = 2;
 constexpr double kShareMislabelled = 0.01;
 
@@ -70,9 +72,9 @@ double minimize(FunctionRef<double(double)> cost, double low, double high) {
 }
 
 // The likeliest value of a positive number, given what to expect and the log loss of the data.
-double most_likely(double expected, FunctionRef<double(double)> loss) {
+double most_likely(double expected, FunctionRef<double(double)> loss, double deviation = kPriorDeviation) {
   const auto cost = [&](double shift) {
-    return loss(expected * std::exp(shift)) + std::pow(shift / kPriorDeviation, 2) / 2;
+    return loss(expected * std::exp(shift)) + std::pow(shift / deviation, 2) / 2;
   };
   return expected * std::exp(minimize(cost, -kFurthest, kFurthest));
 }
@@ -145,10 +147,11 @@ double fit_power(const MixSample& sample, const Mix& mix, double expected_temper
   for (int round = 0; round < kPowerRounds; ++round) {
     const double temperature =
         most_likely(expected_temperature, [&](double each) { return sample.surprise_at(tried, each); });
-    tried.power = allowed(most_likely(mix.power, [&](double each) {
+    const auto loss = [&](double each) {
       tried.power = allowed(each);
       return sample.surprise_at(tried, temperature);
-    }));
+    };
+    tried.power = allowed(most_likely(mix.power, loss, kPowerDeviation));
   }
   return tried.power;
 }
