@@ -38,8 +38,9 @@ TEST(Network, RepeatedWordsGetTheGradientsOfSynonymsWhateverPrecedesTheLstm) {
     SCOPED_TRACE(layers);
     const std::string text = "defaults.dtype = 'float64'\nlayers = [{type = 'embedding', width = 4}," +
                              layers + "{type = 'bilstm', width = 3}, {type = 'softmax'}]";
-    Network network(parse_recipe(io::parse_toml(text, "r.toml"), "r.toml"),
-                    vocabularies_with_a_word_for_each_token());
+    const Recipe recipe = parse_recipe(io::parse_toml(text, "r.toml"), "r.toml");
+    const Vocabularies vocabularies = vocabularies_with_a_word_for_each_token();
+    Network network(recipe, vocabularies);
     network.initialize(random::key(1));
     Tensors parameters;
     for (const NamedTensor& parameter : network.parameters()) parameters.push_back(parameter.value);
