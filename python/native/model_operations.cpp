@@ -229,6 +229,8 @@ void define_sequences(const Scope& ops) {
   ops.def("sequence_ids(layout)", "The number of each token's sequence.", sequence_ids);
   ops.def("first_rows(x)", "The first row of each sequence; zeros for an empty one.", first_rows);
   ops.def("last_rows(x)", "The last row of each sequence; zeros for an empty one.", last_rows);
+  ops.def("take_within(x, places)",
+          "For each of `places`, the row of x at that position in the same sequence.", take_within);
   ops.def("repeat_rows(rows, layout)", "Each row, once for every token of its sequence.", repeat_rows);
   ops.def("shift_rows(x, offset)",
           "For each token, the row `offset` steps later; zeros outside the sequence.", shift_rows);

@@ -194,11 +194,9 @@ def test_a_recipe_that_does_not_fit_an_encoder(layers, message, tiny, tmp_path):
 
 
 def test_the_printed_recipe_needs_an_encoder_and_takes_further_layers(tiny, tmp_path):
-    recipe = run(PLAIT, "recipe", "--encoder")
+    recipe = run(PLAIT, "recipe", "--encoder").replace("0.0002", "0.003")
     config = tmp_path / "recipe.toml"
-    config.write_text(
-        recipe.replace('{ name = "tokens",', '{ type = "gru", width = 8 },\n{ name = "tokens",')
-    )
+    config.write_text(recipe.replace('{ name = "tokens",', '{ type = "highway" },\n{ name = "tokens",'))
     with pytest.raises(OSError, match="needs --encoder"):
         plait.train(requests(), config=config, verbose=False)
     assert tuned(tiny, requests(), config=config).evaluate(requests())["f1"] > 0.9
@@ -248,10 +246,11 @@ def test_an_imported_model_is_trained_further(tmp_path):
     save_tiny(tmp_path, "bert", "AutoModelForSequenceClassification", id2label={0: "book", 1: "fare"})
     plait.import_tagger(tmp_path).save(tmp_path / "model")
     (tmp_path / "fast.toml").write_text("optimizer.learning_rate = 0.003\n")
+    sentences = [{"text": each["text"], "intent": each["intent"]} for each in requests()]
     tagger = plait.train(
-        requests(), init=tmp_path / "model", config=tmp_path / "fast.toml", epochs=20, verbose=False
+        sentences, init=tmp_path / "model", config=tmp_path / "fast.toml", epochs=20, verbose=False
     )
-    assert tagger.evaluate(requests())["intent_accuracy"] == 1
+    assert tagger.evaluate(sentences)["intent_accuracy"] == 1
 
 
 def test_what_is_no_classifier_of_one_label_is_refused(tiny, tmp_path):
@@ -280,7 +279,7 @@ def test_bert_base_ner_gives_the_word_tags_of_transformers():
     model = transformers.AutoModelForTokenClassification.from_pretrained(name)
     split = transformers.AutoTokenizer.from_pretrained(name)
     lines = data_file("nlu/web/test.jsonl").read_text().splitlines()[:20]
-    sentences = [json.loads(line)["tokens"] for line in lines]
+    sentences = [json.loads(line)["text"].split() for line in lines]
     found = plait.import_tagger(name).predict(map(" ".join, sentences), tokenized=True)
     expected = [
         [model.config.id2label[tag] for tag in word_tags(model, split, words).argmax(1)]
@@ -305,3 +304,5 @@ def test_minilm_knows_words_that_no_sentence_held():
             "music",
             "weather",
         ]
+        unlike = form.predict(["xqzt wvk", "transfer money to my account", "who is the president"])
+        assert max(each["intents"][0]["confidence"] for each in unlike) < 0.7

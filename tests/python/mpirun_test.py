@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
+from checkpoints import save_tiny
 from ranks import (
     BINARIES,
     assert_same_weights,
@@ -172,3 +173,19 @@ def test_a_launcher_that_mpi_does_not_know_is_an_error(tmp_path):
     done = attempt(1, *training(tmp_path, 20), "--out", tmp_path / "model", PMI_SIZE="4")
     assert (done.returncode, "but MPI sees 1" in done.stderr) == (1, True), done.stderr
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize("frozen_layers", [0, 1])
+def test_ranks_and_emulated_gpus_fine_tune_an_encoder_as_one_process_does(frozen_layers, tmp_path):
+    save_tiny(tmp_path / "encoder")
+    write_sentences(tmp_path / "train.jsonl", 60)
+    # Adam would magnify the rounding of gradients that are nearly 0.
+    (tmp_path / "sgd.toml").write_text(f"training.frozen_layers = {frozen_layers}\noptimizer.type = 'sgd'\n")
+    command = COMMAND, "train", "--train", tmp_path / "train.jsonl", "--config", tmp_path / "sgd.toml"
+    command += "--encoder", tmp_path / "encoder", "--epochs", 1, "--out"
+    emulator = str(BINARIES / "libplait_cuda_emulator.so")
+    succeed(1, *command, tmp_path / "alone")
+    succeed(2, *command, tmp_path / "ranks")
+    succeed(1, *command, tmp_path / "cuda", "--device", "cuda", PLAIT_CUDA_LIBRARY=emulator)
+    for other in "ranks", "cuda":
+        assert_same_weights(tmp_path / other, tmp_path / "alone", 1e-4)

@@ -506,6 +506,11 @@ def first_rows(x: plait._core.Ragged) -> plait._core.Tensor:
 def last_rows(x: plait._core.Ragged) -> plait._core.Tensor:
     """The last row of each sequence; zeros for an empty one."""
 
+def take_within(x: plait._core.Ragged, places: plait._core.Ragged) -> plait._core.Ragged:
+    """
+    For each of `places`, the row of x at that position in the same sequence.
+    """
+
 def repeat_rows(rows: plait._types.TensorLike, layout: plait._core.Layout | plait._types.TensorLike) -> plait._core.Ragged:
     """Each row, once for every token of its sequence."""
 

@@ -158,8 +158,9 @@ LayerMaker parse_softmax(io::Settings& settings) {
 
 LayerMaker parse_centroids(io::Settings& settings) {
   const double smoothing = settings.number("smoothing", kBelowOne, 0);
+  const double familiar = settings.number("familiar", kBelowOne, 0.5);
   return [=, scale = settings.number("scale", kPositive, 20)](const LayerSizes& sizes) -> MadeLayer {
-    return {std::make_shared<nn::Cosine>(sizes.labels->size(), scale),
+    return {std::make_shared<nn::Cosine>(sizes.labels->size(), scale, familiar),
             softmax_head(*sizes.labels, sizes.along_tokens, smoothing)};
   };
 }
@@ -227,7 +228,10 @@ const std::vector<LayerType>& layer_types() {
       {"max_pool", pools, {}, without_keys<nn::MaxPool>},
       {"mean_pool", pools, {}, without_keys<nn::MeanPool>},
       {"softmax", predicts, {"target", "loss_weight", "optional", "smoothing", "ngrams"}, parse_softmax},
-      {"centroids", predicts, {"target", "loss_weight", "optional", "smoothing", "scale"}, parse_centroids},
+      {"centroids",
+       predicts,
+       {"target", "loss_weight", "optional", "smoothing", "scale", "familiar"},
+       parse_centroids},
       {"crf", chains, {"target", "loss_weight", "optional"}, parse_crf},
   };
   return types;

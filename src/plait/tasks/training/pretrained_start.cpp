@@ -10,6 +10,8 @@
 #include "plait/io/text.h"
 #include "plait/nn/cosine.h"
 #include "plait/ops/creation.h"
+#include "plait/ops/elementwise.h"
+#include "plait/ops/norms.h"
 #include "plait/ops/random.h"
 #include "plait/ops/views.h"
 #include "plait/pretrained/hub.h"

@@ -26,6 +26,7 @@ constexpr int64_t kMostSequencesForFolds = 2000;
 constexpr int64_t kMostTokensForFolds = 40'000;
 constexpr int64_t kFewestSequencesForFolds = 30;
 constexpr int64_t kReplayedForEachHeldOut = 3;
+constexpr int64_t kReplayedByAnEncoder = 2;
 
 Recipe chosen_recipe(const TrainOptions& options, const Recipe* given,
                      const std::optional<LoadedEncoder>& encoder) {
@@ -143,7 +144,8 @@ std::optional<data::Corpus> stand_in_for_dev(const Recipe& recipe, TrainingCorpu
   const char* which = setup.origin ? ", with words that are new to the saved model" : "";
   if (dev) {
     setup.held_out = dev->size();
-    setup.spare = corpus.sample(kReplayedForEachHeldOut * dev->size());
+    const int64_t replayed = recipe.reads(Feature::pieces) ? kReplayedByAnEncoder : kReplayedForEachHeldOut;
+    setup.spare = corpus.sample(replayed * dev->size());
     setup.spare.append(*dev);
     notes.note(formatted("no --dev: holding out {} of the {} as dev{}; they are learned at the end",
                          io::with_commas(dev->size()), counted(sequences, "training sequence"), which));

@@ -18,6 +18,9 @@ namespace {
 // Enough to learn the new sequences, and too little to unsettle the rest.
 constexpr int64_t kCatchUpEpochs = 4;
 constexpr double kCatchUpRate = 0.2;
+// An encoder's run is short, and may have held out a sixth of a small corpus.
+constexpr int64_t kEpochsForEachOfCatchingUp = 3;
+constexpr double kEncodersCatchUpRate = 0.5;
 
 Recipe with_epochs(const Recipe& recipe, int64_t epochs, double rate_factor = 1) {
   io::Value document = recipe.document;
@@ -88,12 +91,16 @@ std::vector<Probe> train_folds(const Setup& setup, int64_t epochs, const TrainOp
   return probes;
 }
 
-std::shared_ptr<Model> catch_up(const Setup& setup, const TrainOptions& options) {
+std::shared_ptr<Model> catch_up(const Setup& setup, int64_t epochs, const TrainOptions& options) {
   const Model& trained = *setup.model;
-  Recipe recipe = with_epochs(trained.recipe, kCatchUpEpochs, kCatchUpRate);
+  const bool fine_tunes = trained.vocabularies.encoder.has_value();
+  Recipe recipe = fine_tunes ? with_epochs(trained.recipe, divide_up(epochs, kEpochsForEachOfCatchingUp),
+                                           kEncodersCatchUpRate)
+                             : with_epochs(trained.recipe, kCatchUpEpochs, kCatchUpRate);
   recipe.training.epoch_tokens = 0;
-  const Setup side = train_aside(setup, std::move(recipe), trained.vocabularies, &trained, setup.spare,
-                                 {.device = options.device});
+  // The default tagger is done in a moment.
+  const TrainOptions own{.device = options.device, .interrupted = fine_tunes ? options.interrupted : nullptr};
+  const Setup side = train_aside(setup, std::move(recipe), trained.vocabularies, &trained, setup.spare, own);
   const std::shared_ptr<Model> model = new_model(trained.recipe, side.model->vocabularies, side.model.get());
   model->network.move_to(options.device);
   return model;

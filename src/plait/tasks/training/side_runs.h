@@ -13,8 +13,8 @@ namespace plait {
 // For each fold, a model that has learned the other sequences for so many epochs.
 std::vector<Probe> train_folds(const Setup& setup, int64_t epochs, const TrainOptions& options);
 
-// The setup's trained model after it has also learned the sequences that were held out. That takes a moment,
-// and is not interrupted.
-std::shared_ptr<Model> catch_up(const Setup& setup, const TrainOptions& options);
+// The setup's model, which has trained for so many epochs, after it has also learned the sequences that were
+// held out.
+std::shared_ptr<Model> catch_up(const Setup& setup, int64_t epochs, const TrainOptions& options);
 
 }  // namespace plait
