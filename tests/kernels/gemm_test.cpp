@@ -52,7 +52,8 @@ RC_GTEST_PROP(Gemm, MatchesTheNaiveProductInAnyLayout, (bool wide)) {
 }
 
 TEST(Gemm, BlocksAndThreadsChangeNoBit) {
-  for (const auto& [rows, depth, columns] : {std::array{3, 700, 1001}, {301, 1300, 37}, {50, 90, 700}}) {
+  for (const auto& [rows, depth, columns] :
+       {std::array{3, 700, 1001}, {301, 1300, 37}, {50, 90, 700}, {410, 35, 390}}) {
     for (const int layout : {0, 1}) {
       const Tensor a = matrix(3, rows, depth, DType::float32, layout);
       const Tensor b = matrix(4, depth, columns, DType::float32, layout);

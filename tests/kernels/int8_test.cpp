@@ -32,7 +32,8 @@ TEST(Int8Product, IsExactOnWholeNumbersOfAnyShape) {
       a[i] = static_cast<float>(level - 8 * (i / depth % 9)) / 4;
     }
     for (int64_t i = 0; i < depth * columns; ++i) {
-      const int level = i < columns || extreme ? (i % columns % 2 == 0 ? 127 : -127) : between(-127, 127);
+      const int most = trial % 3 == 1 && i / columns % 23 > 1 ? 60 : 127;
+      const int level = i < columns || extreme ? (i % columns % 2 == 0 ? 127 : -127) : between(-most, most);
       b[i] = std::ldexp(static_cast<float>(level), -static_cast<int>(i % columns % 3));
     }
     for (float& value : bias) value = static_cast<float>(between(-9, 9));
@@ -50,6 +51,21 @@ TEST(Int8Product, IsExactOnWholeNumbersOfAnyShape) {
         .multiply(a.data(), rows, {actual.data(), columns + 1, bias.data()},
                   trial % 2 == 0 ? Sweep::left_to_right : Sweep::right_to_left);
     ASSERT_EQ(actual, expected) << rows << " x " << depth << " x " << columns;
+  }
+}
+
+// Without VNNI, the weights 0, 1, 4 and 5 of eight may share a 16-bit sum. It holds 127 times 258, and no
+// more.
+TEST(Int8Product, IsExactAtTheEdgeOf16Bits) {
+  const std::vector<float> a = {127, 127, 0, 0, 127, 127, 0, 0, 0};
+  for (const float sign : {1.0F, -1.0F}) {
+    for (const float last : {3.0F, 4.0F, 5.0F}) {
+      float sum = 0;
+      FrozenWeight(sign * asarray(std::vector<float>{127, 127, 0, 0, 0, last, 0, 0, 0}, {9, 1}),
+                   Precision::int8)
+          .multiply(a.data(), 1, {&sum, 1});
+      EXPECT_EQ(sum, sign * 127 * (254 + last));
+    }
   }
 }
 

@@ -1,30 +1,43 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+
+#include "plait/core/shape.h"
 
 namespace plait::kernels {
 
-// Brings memory into the L2 cache a little at a time, between the multiply-adds of a loop. A product of few
-// rows would otherwise wait for its weights and compute by turns.
+// Brings memory into the cache a little at a time, between the multiply-adds of a loop. A product would
+// otherwise wait for its weights and compute by turns, and asking for all at once only moves the wait.
 class Fetch {
  public:
-  // Starts `distance` bytes from `base`, where there need be no memory, and moves `pace` bytes at each step.
-  Fetch(const void* base, int64_t distance, int64_t pace)
-      : address_(reinterpret_cast<uintptr_t>(base) + distance), pace_(pace) {}
+  static constexpr int64_t kLineBytes = 64;
 
-  // `kLines` cache lines must cover the pace.
-  template <int64_t kLines>
+  Fetch() = default;
+  // Runs of `bytes` that start `stride` bytes apart, within so many steps.
+  Fetch(const void* first, int64_t runs, int64_t bytes, int64_t stride, int64_t steps)
+      : address_(reinterpret_cast<uintptr_t>(first)),
+        run_end_(address_ + bytes),
+        bytes_(bytes),
+        stride_(stride),
+        lines_(runs * divide_up(bytes, kLineBytes)),
+        pace_(divide_up(lines_, std::max<int64_t>(steps, 1))) {}
+
   [[gnu::always_inline]] void step() {
-#pragma GCC unroll 4
-    for (int64_t line = 0; line < kLines; ++line)
-      __builtin_prefetch(reinterpret_cast<const void*>(address_ + 64 * line), 0, 2);
-    address_ += pace_;
+    for (const int64_t until = std::max<int64_t>(lines_ - pace_, 0); lines_ > until; --lines_) {
+      __builtin_prefetch(reinterpret_cast<const void*>(address_));
+      address_ += kLineBytes;
+      if (address_ >= run_end_) [[unlikely]] {
+        run_end_ += stride_;
+        address_ = run_end_ - bytes_;
+      }
+    }
   }
-  void skip(int64_t steps) { address_ += steps * pace_; }
 
  private:
-  uintptr_t address_;
-  int64_t pace_;
+  uintptr_t address_ = 0, run_end_ = 0;
+  int64_t bytes_ = 0, stride_ = 0;
+  int64_t lines_ = 0, pace_ = 0;
 };
 
 }  // namespace plait::kernels

@@ -93,17 +93,15 @@ class FloatPanels final : public FrozenWeight::Packing {
       multiply(a, rows, c, Sweep::left_to_right);
       return activate_block(activation, c, rows, packed_.columns);
     }
-    const GemmTiles<float>& tiles = gemm_tiles<float>();
-    const int64_t width = tiles.panel_width;
+    const int64_t width = gemm_tiles<float>().panel_width;
     share_out(rows, divide_up(packed_.columns, width), depth * width, kLeastWork, [&](Share share) {
       const FlushDenormals flush;
       const int64_t end = std::min((share.first_panel + share.panels) * width, packed_.columns);
       for (int64_t column = share.first_panel * width; column < end; column += kActivatedColumns) {
-        const Panels<float> b{&packed_.panels[column * depth], depth * width,
-                              std::min(kActivatedColumns, end - column)};
+        const int64_t columns = std::min(kActivatedColumns, end - column);
         const Destination<float> part = c.from(share.first_row, column);
-        tiles.multiply_cold({a + share.first_row * depth, share.rows, depth, depth}, b, part);
-        activate_block(activation, part, share.rows, b.columns);
+        multiply_in_pieces({a + share.first_row * depth, share.rows, depth, depth}, column, columns, part);
+        activate_block(activation, part, share.rows, columns);
       }
     });
   }
@@ -112,6 +110,30 @@ class FloatPanels final : public FrozenWeight::Packing {
   static constexpr int64_t kLeastWork = 1 << 18;
   // So many are still in the cache when they are activated. It is whole panels of any width.
   static constexpr int64_t kActivatedColumns = 256;
+  // Few rows want the waits spread finely. Many would spend more on putting their sums aside.
+  static constexpr int64_t kPieceWeightsPerTile = 2048;
+
+  // All rows meet one piece of a panel, and meanwhile the next piece is fetched.
+  void multiply_in_pieces(const Matrix<float>& a, int64_t first, int64_t columns,
+                          const Destination<float>& c) const {
+    const GemmTiles<float>& tiles = gemm_tiles<float>();
+    const int64_t width = tiles.panel_width;
+    const int64_t stride = a.columns * width;
+    const float* weights = &packed_.panels[first * a.columns];
+    if (a.rows <= kTileRows) return tiles.multiply(a, {weights, stride, columns}, c);
+    const float* const end = packed_.panels.data() + a.columns * round_up(packed_.columns, width);
+    const int64_t piece =
+        divide_up(a.columns, divide_up(stride, divide_up(a.rows, kTileRows) * kPieceWeightsPerTile));
+    for (int64_t column = 0; column < columns; column += width) {
+      for (int64_t k = 0; k < a.columns; k += piece) {
+        const int64_t depth = std::min(piece, a.columns - k);
+        const Panels<float> b{weights, stride, std::min(width, columns - column)};
+        weights += depth * width;
+        tiles.multiply_fetching(a.columns_of(k, depth), b, (k == 0 ? c : c.accumulating()).from(0, column),
+                                {weights, 1, std::min(depth * width, end - weights), 0});
+      }
+    }
+  }
 
   PackedMatrix<float> packed_;
 };
@@ -202,6 +224,7 @@ class IntegerPanels final : public FrozenWeight::Packing {
       tiles_.pack(whole.block(first, 0, last - first, columns_), padded_depth() * tiles_.panel_width,
                   &integers_[first * tiles_.panel_width]);
     });
+    if (tiles_.order != nullptr) order_quads();
     const std::vector<uint8_t> ones(padded_depth(), 1);
     const RowGrid units{0, 1, nullptr, 0};
     tiles_.multiply({ones.data(), &units, 1, padded_depth() / kQuad}, panels(0, columns_),
@@ -245,14 +268,28 @@ class IntegerPanels final : public FrozenWeight::Packing {
     });
   }
 
+  void order_quads() {
+    static_assert(kDeepestExactSum / kQuad < std::numeric_limits<uint16_t>::max());
+    const int64_t count = divide_up(columns_, tiles_.panel_width);
+    orders_.resize(count * order_size());
+    for (int64_t panel = 0; panel < count; ++panel) {
+      tiles_.order(&integers_[panel * tiles_.panel_width * padded_depth()], padded_depth() / kQuad,
+                   &orders_[panel * order_size()]);
+    }
+  }
+
+  int64_t order_size() const { return padded_depth() / kQuad + 1; }
   int64_t padded_depth() const { return round_up(depth_, kQuad); }
   Int8Panels panels(int64_t column, int64_t count) const {
-    return {&integers_[column * padded_depth()], &scales_[column], &totals_[column], count};
+    return {&integers_[column * padded_depth()],
+            orders_.empty() ? nullptr : &orders_[column / tiles_.panel_width * order_size()],
+            &scales_[column], &totals_[column], count};
   }
 
   const Int8Tiles& tiles_ = int8_tiles();
   int64_t depth_, columns_;
   Buffer<int8_t> integers_;
+  std::vector<uint16_t> orders_;
   std::vector<float> scales_, totals_;
 };
 

@@ -14,7 +14,9 @@ namespace {
 constexpr int64_t kMaxDepthBytes = 2560;
 constexpr int64_t kBlockBytes = 192 << 10;
 // So many rows of a block of the result are still in the L1 or L2 cache when they are finished.
-constexpr int64_t kFinishedRows = 4 * kTileRows;
+constexpr int64_t kBandRows = 4 * kTileRows;
+// The last so many rows fetch the next block of B. Any more would push it out of the L2 cache again.
+constexpr int64_t kFetchingRows = 20 * kTileRows;
 // Multiply-adds that take a few microseconds, which repays handing them to another thread.
 constexpr int64_t kWorkPerTask = 1 << 17;
 constexpr int64_t kTasksPerThread = 4;
@@ -40,10 +42,17 @@ void share_out(int64_t count, int64_t step, int64_t work_per_item, Sweep sweep, 
   });
 }
 
-// One thread's part of a product. `panels(k, column, depth, width)` supplies that block of B.
+// A block of B, and what should be fetched for the next one.
+template <class T>
+struct Supplied {
+  Panels<T> panels;
+  Matrix<T> next = {};
+};
+
+// One thread's part of a product. `supply(k, column, depth, width)` gives that block of B.
 template <class T, class Supply>
 void multiply_blocks(const Matrix<T>& a, int64_t first, int64_t last, const Destination<T>& c, Sweep sweep,
-                     const Finish<T>* finish, const Supply& panels) {
+                     const Finish<T>* finish, const Supply& supply) {
   const GemmTiles<T>& tiles = gemm_tiles<T>();
   const FlushDenormals flush;
   const int64_t block_depth = even_part(a.columns, kMaxDepthBytes / sizeof(T), 1);
@@ -55,13 +64,22 @@ void multiply_blocks(const Matrix<T>& a, int64_t first, int64_t last, const Dest
     const Destination<T> part = c.from(0, column);
     for (int64_t k = 0; k < a.columns; k += block_depth) {
       const int64_t depth = std::min(block_depth, a.columns - k);
-      const Panels<T> b = panels(k, column, depth, std::min(block_width, last - column));
+      const auto [b, next] = supply(k, column, depth, std::min(block_width, last - column));
       const bool finishes = finish != nullptr && k + depth == a.columns;
-      const int64_t band = finishes ? even_part(a.rows, kFinishedRows, kTileRows) : a.rows;
+      if (!finishes && next.rows == 0) {
+        tiles.multiply(a.columns_of(k, depth), b, k == 0 ? part : part.accumulating());
+        continue;
+      }
+      const int64_t band = even_part(a.rows, kBandRows, kTileRows);
+      const int64_t fetching = std::min(a.rows, kFetchingRows);
+      const auto fetched_by = [&, runs = next.rows](int64_t row) {
+        return runs * std::max<int64_t>(row + fetching - a.rows, 0) / fetching;
+      };
       for (int64_t row = 0; row < a.rows; row += band) {
         const int64_t height = std::min(band, a.rows - row);
         const Destination<T> sums = (k == 0 ? part : part.accumulating()).from(row, 0);
-        tiles.multiply(a.block(row, k, height, depth), b, sums);
+        tiles.multiply_fetching(a.block(row, k, height, depth), b, sums,
+                                next.rows_of(fetched_by(row), fetched_by(row + height) - fetched_by(row)));
         if (finishes) (*finish)(sums.data, height, b.columns);
       }
     }
@@ -109,7 +127,7 @@ void multiply_packed(const Matrix<T>& a, const PackedMatrix<T>& b, const Destina
   const Matrix<T> left = with_contiguous_rows(a, buffer);
   const int64_t width = gemm_tiles<T>().panel_width;
   const auto panels = [&](int64_t k, int64_t column, int64_t /*depth*/, int64_t columns) {
-    return Panels<T>{b.panels.data() + column * b.rows + k * width, b.rows * width, columns};
+    return Supplied<T>{{b.panels.data() + column * b.rows + k * width, b.rows * width, columns}};
   };
   if (shares_rows(a.rows, b.columns)) {
     share_out(a.rows, kTileRows, b.rows * b.columns, sweep, [&](int64_t first, int64_t last) {
@@ -124,22 +142,39 @@ void multiply_packed(const Matrix<T>& a, const PackedMatrix<T>& b, const Destina
   }
 }
 
+// The block that follows this one in a sweep from left to right, turned so that its rows are contiguous. It
+// may be another task's, since a thread mostly takes those in order.
+template <class T>
+Matrix<T> block_after(const Matrix<T>& b, int64_t k, int64_t column, int64_t depth, int64_t width) {
+  k += depth;
+  if (k == b.rows) {
+    k = 0;
+    column += width;
+  }
+  if (column == b.columns || (b.column_stride != 1 && b.row_stride != 1)) return {};
+  const Matrix<T> next = b.block(k, column, std::min(depth, b.rows - k), std::min(width, b.columns - column));
+  return b.column_stride == 1 ? next : next.transposed();
+}
+
 template <class T>
 void multiply_packing(const Matrix<T>& a, const Matrix<T>& b, const Destination<T>& c,
                       const Finish<T>* finish) {
   if (is_trivial(a, b.columns, c, finish)) return;
-  if (shares_rows(a.rows, b.columns))
+  const GemmTiles<T>& tiles = gemm_tiles<T>();
+  // Packing all of B first sends it through memory once more, so columns are shared while they go round.
+  const bool has_columns_enough = b.columns >= 3 * available_threads() * tiles.panel_width;
+  if (shares_rows(has_columns_enough ? a.rows / 2 : a.rows, b.columns))
     return multiply_packed(a, PackedMatrix<T>(b), c, Sweep::right_to_left, finish);
   Buffer<T> buffer;
   const Matrix<T> left = with_contiguous_rows(a, buffer);
-  const GemmTiles<T>& tiles = gemm_tiles<T>();
   share_out(b.columns, tiles.panel_width, std::max(a.rows, kTileRows) * b.rows, Sweep::left_to_right,
             [&](int64_t first, int64_t last) {
               const Buffer<T> block(kBlockBytes / sizeof(T));
               multiply_blocks(left, first, last, c, Sweep::left_to_right, finish,
                               [&](int64_t k, int64_t column, int64_t depth, int64_t columns) {
                                 tiles.pack(b.block(k, column, depth, columns), block.data());
-                                return Panels<T>{block.data(), depth * tiles.panel_width, columns};
+                                return Supplied<T>{{block.data(), depth * tiles.panel_width, columns},
+                                                   block_after(b, k, column, depth, columns)};
                               });
             });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "plait/kernels/cpu/fetch.h"
@@ -21,10 +22,12 @@ namespace {
 constexpr int64_t kWideVectors = 4;
 constexpr int64_t kWideRows = kTileRows * kPanelVectors / kWideVectors;
 
-// It may be given one Fetch.
-template <class T, int64_t kRows, int64_t kVectors, class... Fetches>
+// A fetch takes a step for so many of the inner index.
+constexpr int64_t kDepthPerFetch = 4;
+
+template <class T, int64_t kRows, int64_t kVectors, bool kFetches = false>
 HWY_NOINLINE void tile(const T* a, int64_t a_stride, int64_t depth, const T* b, int64_t panel_stride,
-                       const Destination<T>& c, Fetches... fetch) {
+                       const Destination<T>& c, Fetch* fetch = nullptr) {
   Vector<T> sums[kRows][kVectors];
 #pragma GCC unroll 8
   for (int64_t i = 0; i < kRows; ++i) {
@@ -37,11 +40,19 @@ HWY_NOINLINE void tile(const T* a, int64_t a_stride, int64_t depth, const T* b, 
     for (int64_t j = 0; j < kVectors * kLanes<T>; j += 64 / sizeof(T))
       __builtin_prefetch(c.data + i * c.stride + j, 1);
   }
+  if constexpr (kFetches) {
+    Fetch own = *fetch;
+    for (; depth >= kDepthPerFetch; depth -= kDepthPerFetch) {
+      own.step();
 #pragma GCC unroll 4
-  for (int64_t k = 0; k < depth; ++k, b += kPanelWidth<T>) {
-    (fetch.template step<divide_up(kPanelWidth<T> * sizeof(T) / 2, 64)>(), ...);
-    add_outer_product(a + k, a_stride, b, panel_stride, sums);
+      for (int64_t k = 0; k < kDepthPerFetch; ++k, ++a, b += kPanelWidth<T>)
+        add_outer_product(a, a_stride, b, 0, sums);
+    }
+    *fetch = own;
   }
+#pragma GCC unroll 4
+  for (int64_t k = 0; k < depth; ++k, b += kPanelWidth<T>)
+    add_outer_product(a + k, a_stride, b, panel_stride, sums);
   store_tile(sums, c.data, c.stride);
 }
 
@@ -91,38 +102,32 @@ void multiply_panels(const Matrix<T>& a, const Panels<T>& b, const Destination<T
 }
 
 template <class T, int64_t kRows>
-HWY_INLINE void fetching_tile(const Matrix<T>& a, const T* b, const Destination<T>& c, const Fetch& fetch) {
+HWY_INLINE void fetching_tile(const Matrix<T>& a, const T* b, const Destination<T>& c, Fetch& fetch) {
   if constexpr (kRows > kTileRows / 2) {
     if (a.rows < kRows) return fetching_tile<T, kRows - 1>(a, b, c, fetch);
   }
-  tile<T, kRows, kPanelVectors>(a.data, a.row_stride, a.columns, b, 0, c, fetch);
+  tile<T, kRows, kPanelVectors, true>(a.data, a.row_stride, a.columns, b, 0, c, &fetch);
 }
 
-// All rows meet one piece of a panel, and meanwhile the next piece is fetched.
 template <class T>
-void multiply_cold_panels(const Matrix<T>& a, const Panels<T>& b, const Destination<T>& c) {
+void multiply_fetching(const Matrix<T>& a, const Panels<T>& b, const Destination<T>& c,
+                       const Matrix<T>& next) {
   constexpr int64_t kWidth = kPanelWidth<T>;
-  constexpr int64_t kStepBytes = kWidth * sizeof(T);
-  // Few rows want the waits spread finely. Many would spend more on putting their sums aside.
-  constexpr int64_t kPieceBytesPerTile = 8 << 10;
-  // A lone tile reads each weight once, in order, which the processor foresees by itself.
+  constexpr int64_t kSize = sizeof(T);
   const int64_t tiles = divide_up(a.rows, kTileRows);
-  const int64_t whole = tiles == 1 ? 0 : b.columns / kWidth;
+  const int64_t whole = b.columns / kWidth;
+  // A lone tile has no time to spare.
+  if (tiles < 2 || whole == 0 || next.rows == 0) return multiply_panels(a, b, c);
   const int64_t low = a.rows / tiles;
   const int64_t higher = a.rows - low * tiles;
-  const int64_t piece = divide_up(a.columns, divide_up(a.columns * kStepBytes, tiles * kPieceBytesPerTile));
-  for (int64_t panel = 0; panel < whole; ++panel) {
-    for (int64_t k = 0; k < a.columns; k += piece) {
-      const int64_t depth = std::min(piece, a.columns - k);
-      const T* weights = b.data + panel * b.stride + k * kWidth;
-      const Destination<T> sums = (k == 0 ? c : c.accumulating()).from(0, panel * kWidth);
-      Fetch fetch(weights, piece * kStepBytes, divide_up(kStepBytes, tiles));
-      for (int64_t index = 0, row = 0; index < tiles; ++index, fetch.skip(depth)) {
-        const int64_t height = index < higher ? low + 1 : low;
-        fetching_tile<T, kTileRows>(a.block(row, k, height, depth), weights, sums.from(row, 0), fetch);
-        row += height;
-      }
-    }
+  Fetch fetch(next.data, next.rows, next.columns * kSize, next.row_stride * kSize,
+              tiles * whole * (a.columns / kDepthPerFetch));
+  for (int64_t index = 0, row = 0; index < tiles; ++index) {
+    const int64_t height = index < higher ? low + 1 : low;
+    for (int64_t panel = 0; panel < whole; ++panel)
+      fetching_tile<T, kTileRows>(a.rows_of(row, height), b.data + panel * b.stride,
+                                  c.from(row, panel * kWidth), fetch);
+    row += height;
   }
   if (whole * kWidth < b.columns)
     multiply_panels(a, {b.data + whole * b.stride, b.stride, b.columns - whole * kWidth},
@@ -153,9 +158,8 @@ HWY_INLINE void transpose_4x4(const float* source, int64_t source_stride, float*
   hn::StoreU(hn::InterleaveUpper(tag, even_high, odd_high), tag, destination + 3 * stride);
 }
 
-// For a source whose columns are contiguous. Sixteen of them at a time fill whole cache lines of the
-// destination.
-void copy_transposing(const Matrix<float>& source, float* destination, int64_t stride) {
+// Sixteen columns at a time fill whole cache lines of the destination.
+void transpose_by_fours(const Matrix<float>& source, float* destination, int64_t stride) {
   const int64_t rows = source.rows / 4 * 4;
   const int64_t columns = source.columns / 4 * 4;
   for (int64_t strip = 0; strip < columns; strip += 16) {
@@ -170,6 +174,58 @@ void copy_transposing(const Matrix<float>& source, float* destination, int64_t s
   copy_elements(source.block(0, columns, rows, source.columns - columns), destination + columns, stride);
   copy_elements(source.block(rows, 0, source.rows - rows, source.columns), destination + rows * stride,
                 stride);
+}
+
+// As many rows and columns as a vector has lanes.
+HWY_INLINE void transpose_square(const float* source, int64_t source_stride, float* destination,
+                                 int64_t stride) {
+  constexpr int64_t kSide = kLanes<float>;
+  constexpr auto kFloats = kTag<float>;
+  Vector<float> rows[kSide];
+#pragma GCC unroll 16
+  for (int64_t i = 0; i < kSide; ++i) rows[i] = hn::LoadU(kFloats, source + i * source_stride);
+  // Each round is a perfect shuffle. AVX2 has none across its halves, so it swaps those first.
+  constexpr int64_t kGroup = HWY_TARGET == HWY_AVX2 ? 4 : kSide;
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < kSide - kGroup; ++i) {
+    const Vector<float> lower = hn::ConcatLowerLower(kFloats, rows[i + kGroup], rows[i]);
+    rows[i + kGroup] = hn::ConcatUpperUpper(kFloats, rows[i + kGroup], rows[i]);
+    rows[i] = lower;
+  }
+#pragma GCC unroll 4
+  for (int round = 0; round < std::countr_zero<uint64_t>(kGroup); ++round) {
+    Vector<float> next[kSide];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kSide; i += 2) {
+      const int64_t first = i / kGroup * kGroup + i % kGroup / 2;
+      const Vector<float> a = rows[first];
+      const Vector<float> b = rows[first + kGroup / 2];
+      next[i] = kGroup == 4 ? hn::InterleaveLower(kFloats, a, b) : hn::InterleaveWholeLower(kFloats, a, b);
+      next[i + 1] =
+          kGroup == 4 ? hn::InterleaveUpper(kFloats, a, b) : hn::InterleaveWholeUpper(kFloats, a, b);
+    }
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kSide; ++i) rows[i] = next[i];
+  }
+#pragma GCC unroll 16
+  for (int64_t i = 0; i < kSide; ++i) hn::StoreU(rows[i], kFloats, destination + i * stride);
+}
+
+// For a source whose columns are contiguous.
+void copy_transposing(const Matrix<float>& source, float* destination, int64_t stride) {
+  constexpr int64_t kStrip = 16;
+  const int64_t rows = source.rows / kLanes<float> * kLanes<float>;
+  const int64_t columns = source.columns / kStrip * kStrip;
+  for (int64_t strip = 0; strip < columns; strip += kStrip) {
+    for (int64_t i = 0; i < rows; i += kLanes<float>) {
+      for (int64_t j = strip; j < strip + kStrip; j += kLanes<float>)
+        transpose_square(source.data + j * source.column_stride + i, source.column_stride,
+                         destination + i * stride + j, stride);
+    }
+  }
+  transpose_by_fours(source.block(0, columns, rows, source.columns - columns), destination + columns, stride);
+  transpose_by_fours(source.block(rows, 0, source.rows - rows, source.columns), destination + rows * stride,
+                     stride);
 }
 #endif
 
@@ -213,7 +269,7 @@ void pack_panels(const Matrix<T>& source, T* panels) {
 
 template <class T>
 GemmTiles<T> describe_tiles() {
-  return {kPanelWidth<T>, copy_matrix<T>, pack_panels<T>, multiply_panels<T>, multiply_cold_panels<T>};
+  return {kPanelWidth<T>, copy_matrix<T>, pack_panels<T>, multiply_panels<T>, multiply_fetching<T>};
 }
 
 }  // namespace

@@ -27,8 +27,9 @@ struct GemmTiles {
   void (*pack)(const Matrix<T>& source, T* panels);
   // The rows of `a` must be contiguous.
   void (*multiply)(const Matrix<T>& a, const Panels<T>& b, const Destination<T>& c);
-  // The same for whole panels that follow each other and are not in the cache. It fetches them as it goes.
-  void (*multiply_cold)(const Matrix<T>& a, const Panels<T>& b, const Destination<T>& c);
+  // The same, and meanwhile it fetches `next`, whose rows must be contiguous too.
+  void (*multiply_fetching)(const Matrix<T>& a, const Panels<T>& b, const Destination<T>& c,
+                            const Matrix<T>& next);
 };
 
 template <class T>

@@ -9,8 +9,6 @@
 #include <cstring>
 #include <span>
 
-#include "plait/kernels/cpu/fetch.h"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plait/kernels/cpu/int8_tiles.cpp"
 #include <hwy/foreach_target.h>
@@ -24,9 +22,10 @@ namespace {
 using M = VectorMath<float>;
 
 constexpr int64_t kVectors = 4;
-constexpr int64_t kMostRows = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 6 : 2;
+// Without VNNI, x86 sums pairs of products in 16 bits, and takes a second multiplication to widen them.
+constexpr bool kSumsIn16Bits = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL&& HWY_TARGET <= HWY_AVX2;
+constexpr int64_t kMostRows = HWY_TARGET > HWY_AVX3 && !HWY_ARCH_ARM_A64 ? 2 : kSumsIn16Bits ? 4 : 6;
 constexpr int64_t kPanelWidth = kVectors * kLanes<float>;
-constexpr int64_t kLinesPerQuad = kQuad * kPanelWidth / 64;
 
 void pack_rows(const NarrowBlock& rows, int64_t panel_stride, int8_t* panels) {
   static_assert(kPanelWidth == kLanes<int8_t>);
@@ -129,57 +128,112 @@ RowGrid round_row(const float* row, int64_t count, uint8_t* levels, Outlier* out
   return {low, std::isnan(spread.squares) ? spread.squares : step, outliers, found};
 }
 
-HWY_INLINE Vector<int32_t> add_quads(Vector<uint8_t> levels, Vector<int8_t> weights, Vector<int32_t> sums) {
-#if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL && HWY_TARGET <= HWY_AVX2
-  const auto pairs = hn::SatWidenMulPairwiseAdd(kTag<int16_t>, levels, weights);
-  return sums + hn::WidenMulPairwiseAdd(kTag<int32_t>, pairs, hn::Set(kTag<int16_t>, 1));
-#else
-  return hn::SumOfMulQuadAccumulate(kTag<int32_t>, levels, weights, sums);
-#endif
+// Whether the products of this quad and the next can share their 16-bit sums, whatever the levels are.
+HWY_INLINE bool can_pair(const int8_t* quad) {
+  constexpr int16_t kMost = std::numeric_limits<int16_t>::max() / kHighestLevel;
+  const auto by_twos = [](Vector<int8_t> x) PLAIT_VECTOR_LAMBDA {
+    return hn::SatWidenMulPairwiseAdd(kTag<int16_t>, hn::Set(kTag<uint8_t>, 1), x);
+  };
+  const Vector<int8_t> zero = hn::Zero(kTag<int8_t>);
+  Vector<int16_t> largest = hn::Zero(kTag<int16_t>);
+  for (int64_t j = 0; j < kVectors; ++j, quad += kLanes<int8_t>) {
+    const Vector<int8_t> first = hn::Load(kTag<int8_t>, quad);
+    const Vector<int8_t> second = hn::Load(kTag<int8_t>, quad + kQuad * kPanelWidth);
+    largest = hn::Max(largest, by_twos(hn::Max(first, zero)) + by_twos(hn::Max(second, zero)));
+    largest = hn::Max(largest, hn::Neg(by_twos(hn::Min(first, zero)) + by_twos(hn::Min(second, zero))));
+  }
+  return hn::AllFalse(kTag<int16_t>, largest > hn::Set(kTag<int16_t>, kMost));
 }
 
-// Out of line, and with sums that leave through memory, so that they all stay in registers.
+void order_quads(const int8_t* panel, int64_t quads, uint16_t* order) {
+  int64_t pairs = 0;
+  int64_t singles = 0;
+  for (int64_t quad = 0; quad < quads; ++quad) {
+    if (quad + 1 < quads && can_pair(panel + quad * kQuad * kPanelWidth)) {
+      order[++pairs] = static_cast<uint16_t>(quad++);
+    } else {
+      order[quads - singles++] = static_cast<uint16_t>(quad);
+    }
+  }
+  order[0] = static_cast<uint16_t>(pairs);
+}
+
+HWY_INLINE Vector<uint8_t> four_levels(const uint8_t* levels) {
+  int32_t four = 0;
+  std::memcpy(&four, levels, kQuad);
+  return hn::BitCast(kTag<uint8_t>, hn::Set(kTag<int32_t>, four));
+}
+
+// Adds the products of one quad, or of two, for rows of levels that are `stride` apart.
+template <int64_t kQuads, int64_t kRows>
+HWY_INLINE void add_quads(const uint8_t* levels, int64_t stride, const int8_t* panel,
+                          Vector<int32_t> (&sums)[kRows][kVectors]) {
+  const auto weights = [&](int64_t j)
+                           PLAIT_VECTOR_LAMBDA { return hn::Load(kTag<int8_t>, panel + j * kLanes<int8_t>); };
+  // Whichever operand needs fewer registers is held, and the other passes through one.
+  if constexpr (kSumsIn16Bits || kRows < kVectors) {
+    Vector<uint8_t> held[kRows][kQuads];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kRows * kQuads; ++i)
+      held[i / kQuads][i % kQuads] = four_levels(levels + i / kQuads * stride + i % kQuads * kQuad);
+#pragma GCC unroll 16
+    for (int64_t place = 0; place < kVectors * kRows; ++place) {
+      const int64_t i = place % kRows;
+      const int64_t j = place / kRows;
+      if constexpr (kSumsIn16Bits) {
+        Vector<int16_t> narrow = hn::SatWidenMulPairwiseAdd(kTag<int16_t>, held[i][0], weights(j));
+        if constexpr (kQuads == 2)
+          narrow += hn::SatWidenMulPairwiseAdd(kTag<int16_t>, held[i][1], weights(kVectors + j));
+        sums[i][j] += hn::WidenMulPairwiseAdd(kTag<int32_t>, narrow, hn::Set(kTag<int16_t>, 1));
+      } else {
+        sums[i][j] = hn::SumOfMulQuadAccumulate(kTag<int32_t>, held[i][0], weights(j), sums[i][j]);
+      }
+    }
+  } else {
+    Vector<int8_t> held[kVectors];
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < kVectors; ++j) held[j] = weights(j);
+#pragma GCC unroll 6
+    for (int64_t i = 0; i < kRows; ++i) {
+      const Vector<uint8_t> passing = four_levels(levels + i * stride);
+#pragma GCC unroll 4
+      for (int64_t j = 0; j < kVectors; ++j)
+        sums[i][j] = hn::SumOfMulQuadAccumulate(kTag<int32_t>, passing, held[j], sums[i][j]);
+    }
+  }
+}
+
+// Out of line, and with sums that leave through memory, so that they all stay in registers. `b` is one panel.
+// For each quad it fetches `pace` more bytes from `ahead`, which are at most half of what it reads.
 template <int64_t kRows>
-HWY_NOINLINE void sum_tile(const uint8_t* levels, int64_t rows, int64_t quads, const int8_t* panel,
-                           Fetch fetch, int32_t* tile) {
+HWY_NOINLINE void sum_tile(const Int8Rows& a, const Int8Panels& b, const int8_t* ahead, int64_t pace,
+                           int32_t* tile) {
   if constexpr (kRows > 1) {
-    if (rows < kRows) return sum_tile<kRows - 1>(levels, rows, quads, panel, fetch, tile);
+    if (a.rows < kRows) return sum_tile<kRows - 1>(a, b, ahead, pace, tile);
   }
   Vector<int32_t> sums[kRows][kVectors];
 #pragma GCC unroll 24
   for (int64_t i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(kTag<int32_t>);
-  const int64_t stride = quads * kQuad;
-  for (const uint8_t* end = levels + stride; levels != end; levels += kQuad, panel += kQuad * kPanelWidth) {
-    const auto four_levels = [&](int64_t i) PLAIT_VECTOR_LAMBDA {
-      int32_t four = 0;
-      std::memcpy(&four, levels + i * stride, kQuad);
-      return hn::BitCast(kTag<uint8_t>, hn::Set(kTag<int32_t>, four));
-    };
-    const auto weights = [&](int64_t j) PLAIT_VECTOR_LAMBDA {
-      return hn::Load(kTag<int8_t>, panel + j * kLanes<int8_t>);
-    };
-    fetch.step<divide_up(kLinesPerQuad, 2)>();
-    // Whichever operand needs fewer registers is held, and the other passes through one.
-    if constexpr (kRows < kVectors) {
-      Vector<uint8_t> held[kRows];
+  const auto fetch = [&](int64_t quads) PLAIT_VECTOR_LAMBDA {
 #pragma GCC unroll 4
-      for (int64_t i = 0; i < kRows; ++i) held[i] = four_levels(i);
-#pragma GCC unroll 4
-      for (int64_t j = 0; j < kVectors; ++j) {
-        const Vector<int8_t> passing = weights(j);
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < kRows; ++i) sums[i][j] = add_quads(held[i], passing, sums[i][j]);
-      }
-    } else {
-      Vector<int8_t> held[kVectors];
-#pragma GCC unroll 4
-      for (int64_t j = 0; j < kVectors; ++j) held[j] = weights(j);
-#pragma GCC unroll 6
-      for (int64_t i = 0; i < kRows; ++i) {
-        const Vector<uint8_t> passing = four_levels(i);
-#pragma GCC unroll 4
-        for (int64_t j = 0; j < kVectors; ++j) sums[i][j] = add_quads(passing, held[j], sums[i][j]);
-      }
+    for (int64_t at = 0; at < quads * kQuad * kPanelWidth / 2; at += 64) __builtin_prefetch(ahead + at, 0, 2);
+    ahead += quads * pace;
+  };
+  const int64_t stride = a.quads * kQuad;
+  if constexpr (kSumsIn16Bits) {
+    const std::span<const uint16_t> order(b.orders + 1, a.quads);
+    for (const int64_t quad : order.first(b.orders[0])) {
+      fetch(2);
+      add_quads<2>(a.levels + quad * kQuad, stride, b.weights + quad * kQuad * kPanelWidth, sums);
+    }
+    for (const int64_t quad : order.subspan(size_t{2} * b.orders[0])) {
+      fetch(1);
+      add_quads<1>(a.levels + quad * kQuad, stride, b.weights + quad * kQuad * kPanelWidth, sums);
+    }
+  } else {
+    for (int64_t k = 0; k < stride; k += kQuad) {
+      fetch(1);
+      add_quads<1>(a.levels + k, stride, b.weights + k * kPanelWidth, sums);
     }
   }
 #pragma GCC unroll 24
@@ -245,18 +299,19 @@ void multiply_panels(const Int8Rows& a, const Int8Panels& b, const Destination<f
   const int64_t tiles = divide_up(a.rows, kMostRows);
   const int64_t low = a.rows / tiles;
   const int64_t higher = a.rows - low * tiles;
-  // A lone tile reads each weight once, in order, which the processor foresees by itself.
-  const int64_t pace = tiles == 1 ? 0 : divide_up(kQuad * kPanelWidth, tiles);
+  // A lone tile has no time to spare.
+  const int64_t pace = tiles == 1 ? 0 : kQuad * kPanelWidth / tiles;
   const bool forwards = sweep == Sweep::left_to_right;
   for (int64_t i = 0; i < panels; ++i) {
     const int64_t column = (forwards ? i : panels - 1 - i) * kPanelWidth;
-    const Int8Panels panel{b.weights + column * a.quads * kQuad, b.scales + column, b.totals + column,
-                           std::min(kPanelWidth, b.columns - column)};
+    const Int8Panels panel{b.weights + column * a.quads * kQuad,
+                           kSumsIn16Bits ? b.orders + column / kPanelWidth * (a.quads + 1) : nullptr,
+                           b.scales + column, b.totals + column, std::min(kPanelWidth, b.columns - column)};
     const auto finish = panel.columns < kPanelWidth
                             ? (gelu ? finish_tile<true, true> : finish_tile<true, false>)
                             : (gelu ? finish_tile<false, true> : finish_tile<false, false>);
-    Fetch fetch(panel.weights, i + 1 == panels ? 0 : forwards ? panel_bytes : -panel_bytes, pace);
-    for (int64_t index = 0, row = 0; index < tiles; ++index, fetch.skip(a.quads)) {
+    const int8_t* next = panel.weights + (i + 1 == panels ? 0 : forwards ? panel_bytes : -panel_bytes);
+    for (int64_t index = 0, row = 0; index < tiles; ++index) {
       const int64_t height = index < higher ? low + 1 : low;
       const Destination<float> part = c.from(row, column);
       for (int64_t j = 0; j < height; ++j) {
@@ -264,14 +319,17 @@ void multiply_panels(const Int8Rows& a, const Int8Panels& b, const Destination<f
         for (int64_t k = 0; k < kPanelWidth; k += 16) __builtin_prefetch(part.data + j * c.stride + k, 1);
       }
       alignas(64) int32_t tile[kMostRows * kPanelWidth];
-      sum_tile<kMostRows>(a.levels + row * a.quads * kQuad, height, a.quads, panel.weights, fetch, tile);
+      sum_tile<kMostRows>({a.levels + row * a.quads * kQuad, a.grids + row, height, a.quads}, panel,
+                          next + index * a.quads * pace, pace, tile);
       finish(tile, {a.grids + row, static_cast<size_t>(height)}, panel, part);
       row += height;
     }
   }
 }
 
-Int8Tiles describe_int8_tiles() { return {kPanelWidth, pack_rows, round_row, multiply_panels}; }
+Int8Tiles describe_int8_tiles() {
+  return {kPanelWidth, pack_rows, kSumsIn16Bits ? order_quads : nullptr, round_row, multiply_panels};
+}
 
 }  // namespace
 }  // namespace plait::kernels::HWY_NAMESPACE

@@ -41,6 +41,7 @@ struct Int8Rows {
 // with zeros to whole panels.
 struct Int8Panels {
   const int8_t* weights;
+  const uint16_t* orders;  // of each panel, if the instruction set has them
   const float* scales;
   const float* totals;  // of each column's scaled weights
   int64_t columns;
@@ -50,6 +51,10 @@ struct Int8Tiles {
   int64_t panel_width;
   // Writes some rows of int8 weights, from the start of a quad on, into panels that lie so far apart.
   void (*pack)(const NarrowBlock& rows, int64_t panel_stride, int8_t* panels);
+  // Null with VNNI. Most quads have weights so small that two can share their 16-bit sums, which saves a
+  // quarter of the multiplications. This lists a panel's in `quads` + 1 places: the number of such pairs,
+  // the first quad of each, and from the end backwards the other quads.
+  void (*order)(const int8_t* panel, int64_t quads, uint16_t* order);
   // Writes whole vectors, so `levels` needs 64 bytes to spare.
   RowGrid (*round_row)(const float* row, int64_t count, uint8_t* levels, Outlier* outliers);
   // With `gelu` it goes on to that, within 0.0003, which is far less than the inputs have lost.
