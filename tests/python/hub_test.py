@@ -18,7 +18,7 @@ import plait
 
 NAME = "owner/model"
 COMMIT = "c0ffee" + "0" * 34
-UNWANTED = {"pytorch_model.bin", "modeling.py", "onnx/model.safetensors", "README.md"}
+UNWANTED = {"pytorch_model.bin", "modeling.py", "onnx/model.safetensors", "README.md", "merges.txt"}
 PROGRAM = """
 import sys, plait, safetensors.numpy, numpy
 {}
@@ -158,6 +158,15 @@ def test_a_snapshot_that_lacks_a_file_is_completed(lost, hub):
     (hub.snapshot / lost).unlink()
     assert_served(in_cpp(NAME), hub)
     assert hub.fetched == {lost}
+
+
+def test_a_tokenizer_that_plait_cannot_read_leaves_a_snapshot_incomplete(hub):
+    fill_cache(hub)
+    (hub.snapshot / "vocab.txt").unlink()
+    for unread in "vocab.json", "merges.txt":
+        (hub.snapshot / unread).write_text("{}")
+    assert_served(in_python(NAME), hub)
+    assert hub.fetched == {"vocab.txt"}
 
 
 @in_both

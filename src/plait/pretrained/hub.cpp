@@ -30,8 +30,6 @@ std::vector<std::string> wanted_files() {
           "special_tokens_map.json",
           "added_tokens.json",
           "vocab.txt",
-          "vocab.json",
-          "merges.txt",
           std::string(kModulesFile),
           "sentence_bert_config.json",
           "config_sentence_transformers.json",
@@ -90,11 +88,10 @@ bool is_settled(const fs::path& snapshot, std::string_view file) {
          (is_file(listing) && read_small_file(listing).find(formatted("\"{}\"", file)) == std::string::npos);
 }
 
+// The files that `Subwords::read` takes.
 bool has_tokenizer(const fs::path& snapshot) {
-  const bool has_vocabulary = is_file(snapshot / "vocab.txt") ||
-                              (is_file(snapshot / "vocab.json") && is_file(snapshot / "merges.txt"));
   return is_file(snapshot / "tokenizer.json") ||
-         (has_vocabulary && is_settled(snapshot, "tokenizer_config.json"));
+         (is_file(snapshot / "vocab.txt") && is_settled(snapshot, "tokenizer_config.json"));
 }
 
 bool has_sentence_modules(const fs::path& snapshot) {
