@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from bench.machine import THREADS
-from bench.programs import BINARIES, data_file, progress, run_peer, run_plait
+from bench.programs import BINARIES, data_file, environment, progress, run_peer, run_plait
 from bench.recipes import train_recipe
 from bench.report import Row, Target, speedup
 from bench.tagger import SLU, slu_folder
@@ -60,8 +60,9 @@ def speed_rows(title: str, model: Path, rounds: int, *flags: str) -> Iterator[Ro
 
 
 def seconds_to_first_line(*command: object) -> float:
+    arguments, variables = list(map(str, command)), environment()
     start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(arguments, env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdin and process.stdout
         os.write(process.stdin.fileno(), f"{SENTENCE}\n".encode())
         line = process.stdout.readline()

@@ -16,6 +16,8 @@ BINARIES = Path(os.environ.get("PLAIT_BINARIES", ROOT / "build" / "bin"))
 
 # These would hold a peer to slower code or fewer threads than it picks by itself.
 HANDICAPS = ("OPENBLAS_", "OMP_", "GOMP_", "MKL_", "DNNL_", "ONEDNN_", "ATEN_", "XLA_")
+# Without these, peers report their use to their makers over the network.
+TELEMETRY_OFF = ("HF_HUB_DISABLE_TELEMETRY", "OPENVINO_TELEMETRY_OPTOUT", "ORT_DISABLE_TELEMETRY")
 
 
 class BenchError(Exception):
@@ -41,13 +43,23 @@ def data_file(name: str) -> Path:
     return file
 
 
+def environment() -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(HANDICAPS)}
+    return kept | dict.fromkeys(TELEMETRY_OFF, "1")
+
+
 def run(*arguments: object, keeps_output: bool = True) -> Outcome:
     command = [str(argument) for argument in arguments]
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(HANDICAPS)}
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+    with (
+        tempfile.TemporaryFile("w+") as output,
+        tempfile.TemporaryFile("w+") as errors,
+        tempfile.NamedTemporaryFile("r") as peak,
+    ):
+        # A process inherits its parent's peak memory, so the program is started by GNU time, which is small.
+        measured = ["time", "--format=%M", f"--output={peak.name}", *command]
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=ROOT, env=environment, stdout=output, stderr=errors)
-        # Unlike Popen.wait, this tells the memory of that one process.
+        process = subprocess.Popen(measured, cwd=ROOT, env=environment(), stdout=output, stderr=errors)
+        # This tells the CPU time more finely than GNU time does.
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
@@ -56,7 +68,7 @@ def run(*arguments: object, keeps_output: bool = True) -> Outcome:
         if process.returncode != 0:
             raise BenchError(f"{shlex.join(command)} ended with {process.returncode}:\n{errors.read()}")
         result = json.load(output) if keeps_output else {}
-        return Outcome(result, seconds, usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
+        return Outcome(result, seconds, int(peak.read()) * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
 
 
 def run_plait(*arguments: object, keeps_output: bool = True) -> Outcome:
@@ -67,9 +79,9 @@ def run_native(name: str, *arguments: object) -> Outcome:
     return run(BINARIES / f"bench_{name}", *arguments)
 
 
-def run_python(*arguments: object) -> Outcome:
-    return run(os.environ["PLAIT_PEERS_PYTHON"], *arguments)
+def run_python(*arguments: object, keeps_output: bool = True) -> Outcome:
+    return run(os.environ["PLAIT_PEERS_PYTHON"], *arguments, keeps_output=keeps_output)
 
 
-def run_peer(module: str, *arguments: object) -> Outcome:
-    return run_python("-m", f"bench.peers.{module}", *arguments)
+def run_peer(module: str, *arguments: object, keeps_output: bool = True) -> Outcome:
+    return run_python("-m", f"bench.peers.{module}", *arguments, keeps_output=keeps_output)

@@ -12,6 +12,8 @@ build_for_gpu() {
   cp build/bin/{plait,plait_tests,libplait_cuda.so} $gpu_folder/bin
   cp -rL build/python/plait $gpu_folder/python
   strip $gpu_folder/bin/* $gpu_folder/python/plait/*.so
+  # The benchmarks start programs through GNU time, which the other machine may lack.
+  cp "$(type -P time)" $gpu_folder/bin
   cp -r "$PLAIT_DATA/atis" $gpu_folder/data
   chmod -R u+w $gpu_folder
   python3 -m bench.gpu_record >$gpu_folder/sources.sha256
@@ -29,5 +31,5 @@ gpu() {
     python=$peers_python
   fi
   PLAIT_SOURCE=$PWD PLAIT_BINARIES=$PWD/$gpu_folder/bin PLAIT_DATA=$PWD/$gpu_folder/data PLAIT_PEERS_PYTHON=$python \
-    PYTHONPATH=$PWD/$gpu_folder/python python3 -m bench.gpu
+    PATH=$PATH:$PWD/$gpu_folder/bin PYTHONPATH=$PWD/$gpu_folder/python python3 -m bench.gpu
 }

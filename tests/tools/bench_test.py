@@ -26,6 +26,10 @@ class ProgramsTest(unittest.TestCase):
         self.assertGreater(large.peak_megabytes, 120)
         self.assertLess(small.peak_megabytes, 100)
 
+    def test_peak_memory_leaves_out_the_benchmarks_own(self):
+        ballast = b"x" * 120_000_000
+        self.assertLess(run("echo", "{}").peak_megabytes, len(ballast) / 1e6 / 10)
+
     def test_a_failed_program_gives_its_message(self):
         with self.assertRaisesRegex(BenchError, "ended with 1:\nno luck"):
             run(sys.executable, "-c", "raise SystemExit('no luck')")
