@@ -7,6 +7,9 @@ from functools import partial
 
 from bench import (
     contention,
+    encoder_accuracy,
+    encoder_inference,
+    encoder_training,
     growth,
     inference,
     library,
@@ -42,6 +45,9 @@ SECTIONS: dict[str, Callable[[int], Iterator[Row]]] = {
     "inference": inference.measure,
     "memory": memory.measure,
     "subwords": subwords.measure,
+    "encoder-accuracy": encoder_accuracy.measure,
+    "encoder-training": encoder_training.measure,
+    "encoder-inference": encoder_inference.measure,
     "streaming": streaming.measure,
     "growth": growth.measure,
     "scaling": scaling.measure_speed,
@@ -53,6 +59,12 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"{', '.join(SECTIONS)}; default: all")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each program takes; default: 3")
+    parser.add_argument(
+        "--corpus",
+        action="append",
+        choices=encoder_accuracy.CORPORA,
+        help="limits encoder-accuracy to this corpus; may be given again",
+    )
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.sections if name not in SECTIONS]:
         parser.error(f"no section is named {unknown[0]}; choose from {', '.join(SECTIONS)}")
@@ -65,9 +77,12 @@ def main() -> int:
     arguments = parse_arguments()
     machine.confine_to_cores()
     print(f"{machine.processor()}, {machine.THREADS} cores, {arguments.rounds} rounds", flush=True)
+    sections = dict(SECTIONS)
+    if arguments.corpus:
+        sections["encoder-accuracy"] = partial(encoder_accuracy.measure, corpora=arguments.corpus)
     missed = 0
     for name in arguments.sections or SECTIONS:
-        rows = list(SECTIONS[name](arguments.rounds))
+        rows = list(sections[name](arguments.rounds))
         print(f"\n{table(name, rows)}", flush=True)
         missed += sum(row.missed for row in rows)
     print(f"\nTargets missed: {missed}")
