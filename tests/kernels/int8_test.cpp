@@ -118,6 +118,10 @@ TEST(Int8Product, HasGeluWithinItsStatedError) {
   FrozenWeight(zeros({1, sums.size()}), Precision::int8)
       .apply(&input, 1, {actual.mutable_data<float>(), 0, sums.data<float>()}, Activation::gelu);
   EXPECT_LT(max(abs(actual - gelu(astype(sums, DType::float64)))).item(), 3e-4);
+  const float nan = -NAN;
+  float result = 0;
+  FrozenWeight(zeros({1, 1}), Precision::int8).apply(&input, 1, {&result, 0, &nan}, Activation::gelu);
+  EXPECT_TRUE(std::isnan(result));
 }
 
 TEST(Int8Product, TakesConstantRowsAndColumnsOfZeros) {

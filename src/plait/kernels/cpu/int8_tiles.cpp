@@ -243,7 +243,8 @@ HWY_NOINLINE void sum_tile(const Int8Rows& a, const Int8Panels& b, const int8_t*
 
 // GELU is max(x, 0) less a bump that depends on |x|. This is a minimax fit to it, which ends at 4.
 HWY_INLINE Vector<float> rough_gelu(Vector<float> x) {
-  const Vector<float> t = hn::Min(hn::Abs(x), M::constant(4));
+  // Unlike Min, this keeps NaN.
+  const Vector<float> t = M::select(hn::Abs(x) > M::constant(4), M::constant(4), hn::Abs(x));
   Vector<float> series = M::constant(-0.000637926295);
 #pragma GCC unroll 6
   for (const double next :
