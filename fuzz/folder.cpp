@@ -21,7 +21,7 @@ using Floats = std::numeric_limits<float>;
 
 constexpr std::string_view kSeparator = "\n==== next part ====\n";
 constexpr std::array<std::string_view, kParts> kNames = {
-    "config.json", "vocabularies.json",     "features.json",    "weights.safetensors",
+    "config.json", "vocabularies.json",     "features.json",    "weights.safetensors", "graph.json", "subwords.bin",
     "run.json",    "optimizer.safetensors", "best.safetensors", io::kManifestName};
 
 constexpr auto kIntegers =

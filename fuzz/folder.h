@@ -14,6 +14,8 @@ enum Part : uint8_t {
   kVocabularies,
   kFeatures,
   kWeights,
+  kGraph,
+  kSubwords,
   kRun,
   kOptimizer,
   kBest,

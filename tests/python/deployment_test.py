@@ -248,6 +248,20 @@ def test_the_export_raises_the_gaps_of_many_intents_as_we_do(tmp_path):
         )
 
 
+def test_a_layer_that_cannot_be_exported_is_named_and_the_old_file_stays(tmp_path):
+    (tmp_path / "numbers.ctf").write_text("0 |x 0.5 |tags 1:1\n0 |x -1 |tags 0:1\n")
+    (tmp_path / "tags.wl").write_text("low\nhigh\n")
+    (tmp_path / "recipe.toml").write_text(
+        "layers = [{name='sound', type='dense_stream', stream='x', size=1}, {type='softmax'}]\n"
+        "data.tags = {stream='tags', vocabulary='tags.wl'}"
+    )
+    tagger = plait.train(tmp_path / "numbers.ctf", config=tmp_path / "recipe.toml", verbose=False)
+    (tmp_path / "model.onnx").write_text("old")
+    with pytest.raises(ValueError, match="cannot export the layer 'sound'"):
+        tagger.export_onnx(tmp_path / "model.onnx", overwrite=True)
+    assert (tmp_path / "model.onnx").read_text() == "old"
+
+
 @pytest.mark.parametrize(("name", "message"), [("absent/model.onnx", "no folder"), (".", "not a plain file")])
 def test_a_place_that_cannot_be_written(name, message, tmp_path):
     with pytest.raises(OSError, match=message):
