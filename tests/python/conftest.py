@@ -1,6 +1,10 @@
+import os
+
 import hypothesis
 import numpy as np
 import pytest
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 hypothesis.settings.register_profile(
     "plait",

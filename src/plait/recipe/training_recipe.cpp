@@ -41,9 +41,10 @@ void parse_budget(Settings settings, TrainingRecipe& training) {
 }
 
 AugmentRecipe parse_augment(Settings settings) {
-  settings.allow({"word_dropout", "swap", "value_dropout", "lower_case"});
+  settings.allow({"word_dropout", "swap", "swap_needs_intents", "value_dropout", "lower_case"});
   return {settings.number("word_dropout", kNotNegative, 0), settings.number("swap", kShare, 0),
-          settings.number("value_dropout", kShare, 0), settings.number("lower_case", kShare, 0)};
+          settings.number("value_dropout", kShare, 0), settings.number("lower_case", kShare, 0),
+ settings.has("swap_needs_intents") && settings.flag("swap_needs_intents", false)};
 }
 
 using OptimizerMaker = std::function<std::unique_ptr<optim::Optimizer>(NamedTensors, optim::StepOptions)>;

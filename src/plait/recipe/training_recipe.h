@@ -20,6 +20,7 @@ struct AugmentRecipe {
   double swap = 0;
   double value_dropout = 0;
   double lower_case = 0;
+  bool swap_needs_intents = false;  // or else known values
 };
 
 // How long a run is, once the size of its data is known.

@@ -52,6 +52,8 @@ Augmenter::Augmenter(const Model& model, Dataset& dataset, std::span<const int64
   const auto token_fields = std::ranges::count(model.recipe.fields, Per::token, &FieldRecipe::per);
   if (token_fields != 2 || !model.recipe.streams.empty() || !model.network.head(0).scheme().has_spans())
     chances_.swap = 0;
+  if (chances_.swap_needs_intents && !model.recipe.first_target(Per::sequence) && model.vocabularies.value_lists.empty())
+    chances_.swap = 0;
   if (model.vocabularies.lower_case) chances_.lower_case = 0;
   if (model.vocabularies.value_lists.empty()) chances_.value_dropout = 0;
 
