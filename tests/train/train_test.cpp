@@ -144,9 +144,13 @@ TEST(Progress, LinesCoverTheFirstTenThenEveryHundredThenTheEpoch) {
     expected += "  minibatches " + std::to_string(i) + "-" + std::to_string(i) +
                 ": loss 0.5000, error 10.00%, 10 tokens\n";
   }
+  // The time left comes every ten seconds, which is 80 of the 250 minibatches.
   expected +=
+      "  32% done, 0:21 left\n"
       "  minibatches 11-100: loss 0.5000, error 10.00%, 900 tokens\n"
+      "  64% done, 0:11 left\n"
       "  minibatches 101-200: loss 0.5000, error 10.00%, 1,000 tokens\n"
+      "  96% done, 0:01 left\n"
       "epoch 1/1: loss 0.5000, error 10.00%, 2,500 tokens, 80 tokens/s\n";
   EXPECT_EQ(report_of(progress_for, 250), expected);
 }
