@@ -22,11 +22,15 @@ struct Scaled {
   }
 };
 
-Scaled as_scaled(const Site& site, size_t value);
+// A batch norm takes far fewer operations. A longer chain keeps its start, so that no graph exhausts the
+// stack.
+constexpr int kMostFolded = 16;
 
-Scaled scaled_join(const Site& site, const Graph::Node& join) {
+Scaled as_scaled(const Site& site, size_t value, int depth = 0);
+
+Scaled scaled_join(const Site& site, const Graph::Node& join, int depth) {
   std::vector<Scaled> parts;
-  for (const size_t input : join.inputs) parts.push_back(as_scaled(site, input));
+  for (const size_t input : join.inputs) parts.push_back(as_scaled(site, input, depth));
   if (std::ranges::none_of(parts, [](const Scaled& part) { return static_cast<bool>(part.factor); }))
     return {site.live[join.results[0]]};
   const auto joined = [&](Tensor Scaled::* member) {
@@ -37,12 +41,13 @@ Scaled scaled_join(const Site& site, const Graph::Node& join) {
   return {joined(&Scaled::rows), joined(&Scaled::factor), joined(&Scaled::shift)};
 }
 
-Scaled as_scaled(const Site& site, size_t value) {
+Scaled as_scaled(const Site& site, size_t value, int depth) {
   const Tensor& whole = site.live[value];
   const Graph::Node* node = site.producers[value];
-  if (node == nullptr || site.by_word[value] || whole.dtype() != DType::float32) return {whole};
+  if (node == nullptr || depth == kMostFolded || site.by_word[value] || whole.dtype() != DType::float32)
+    return {whole};
   const std::string_view name = node->operation->name();
-  if (name == "concatenate") return scaled_join(site, *node);
+  if (name == "concatenate") return scaled_join(site, *node, depth + 1);
 
   const bool commutes = name == "add" || name == "multiply";
   if (!commutes && name != "subtract" && name != "divide") return {whole};
@@ -55,7 +60,7 @@ Scaled as_scaled(const Site& site, size_t value) {
   if (name == "subtract") number = -number;
   if (name == "divide") number = 1 / number;
   if (!all(isfinite(number)).item<bool>()) return {whole};
-  const Scaled x = as_scaled(site, rows).spelled_out();
+  const Scaled x = as_scaled(site, rows, depth + 1).spelled_out();
   if (name == "add" || name == "subtract") return {x.rows, x.factor, x.shift + number};
   return {x.rows, x.factor * number, x.shift * number};
 }

@@ -19,8 +19,31 @@ namespace {
 using io::Settings;
 using io::Value;
 
-constexpr int64_t kMostOperations = 100'000;
-constexpr int64_t kMostInARow = int64_t{1} << 24;
+constexpr int64_t kMostOperations = 10'000;
+
+// Counts the numbers in one row of each of a program's values. Attributes alone can ask for any width, so
+// beyond a small allowance the weights must be there to justify it.
+class RowBudget {
+ public:
+  explicit RowBudget(const Tensors& constants) {
+    constexpr int64_t kMost = int64_t{1} << 24;
+    for (const Tensor& constant : constants) limit_ = std::min(limit_ + constant.size(), kMost);
+  }
+
+  void spend(std::string_view operation, const Tensor& rows) {
+    const int64_t width = rows.rank() > 0 ? element_count(rows.shape().without(0)) : 1;
+    if (width == 0) fail("cannot serve '{}' with empty rows", operation);
+    if (width > limit_ - spent_) {
+      fail("with '{}' the graph computes more than {} numbers for a row, the limit for a model of its size",
+           operation, io::with_commas(limit_));
+    }
+    spent_ += width;
+  }
+
+ private:
+  int64_t limit_ = int64_t{1} << 18;
+  int64_t spent_ = 0;
+};
 
 // A program's values are its arguments, then its constants, and then the results of each operation.
 class Writer {
@@ -165,23 +188,35 @@ struct StoredGraph::Program {
     }
   }
 
-  Tensors run(const Arguments& arguments, const Tensors& all_constants) const {
+  void require_operands(const Step& step, int64_t layouts, int64_t arguments) const {
+    for (size_t input = 0; input < step.inputs.size(); ++input) {
+      if (step.inputs[input] < layouts && step.rule->operand(input) != 'l')
+        fail("{}: expected rows, got the offsets of a layout", step.rule->name);
+    }
+    // A recorder would work it out at once, however large the result.
+    const auto is_constant = [&](int64_t place) {
+      return place >= arguments && place < arguments + std::ssize(constants);
+    };
+    if (std::ranges::all_of(step.inputs, is_constant))
+      fail("{}: expected an input that is not a constant", step.rule->name);
+  }
+
+  Tensors run(const Arguments& arguments, const Tensors& all_constants, RowBudget budget) const {
     Tensors values = arguments.flat();
+    const int64_t argument_count = std::ssize(values);
     for (const int64_t constant : constants) values.push_back(all_constants[constant]);
     for (const Step& step : steps) {
       const auto run_step = [&](const Tensor& x, Tensors state) {
         state.insert(state.begin(), x);
-        return step.step->run({{}, std::move(state)}, all_constants);
+        RowBudget rest = budget;
+        for (const Tensor& part : state) rest.spend(step.rule->name, part);
+        return step.step->run({{}, std::move(state)}, all_constants, rest);
       };
       const ScanStep inner = run_step;
-      for (size_t input = 0; input < step.inputs.size(); ++input) {
-        if (step.inputs[input] < std::ssize(arguments.layouts) && step.rule->operand(input) != 'l')
-          fail("{}: expected rows, got the offsets of a layout", step.rule->name);
-      }
+      require_operands(step, std::ssize(arguments.layouts), argument_count);
       for (const Tensor& result : apply({step.rule->name, step.attributes, picked(values, step.inputs),
                                          arguments.layouts, step.step ? &inner : nullptr})) {
-        if (result.rank() > 0 && element_count(result.shape().without(0)) > kMostInARow)
-          fail("{}: a row is wider than the limit of {}", step.rule->name, io::with_commas(kMostInARow));
+        budget.spend(step.rule->name, result);
         values.push_back(result);
       }
     }
@@ -220,7 +255,8 @@ std::shared_ptr<StoredGraph> StoredGraph::of(const RowGraph& model, const NamedT
 }
 
 Tensors StoredGraph::operator()(const Arguments& arguments) const {
-  return program_->run(arguments, nn::Substitution::current(constants_));
+  const Tensors constants = nn::Substitution::current(constants_);
+  return program_->run(arguments, constants, RowBudget(constants));
 }
 
 }  // namespace plait::deploy

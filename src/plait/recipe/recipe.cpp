@@ -195,12 +195,12 @@ class LayerParser {
   void parse_recorded(Settings& settings, LayerRecipe& layer) const {
     if (layer.same_as || (!names_.empty() && !recipe_.is_recorded()))
       settings.reject("type", "a layer of the type 'recorded' stands first, and cannot be shared");
+    // Those of a TextBatch. The others come with layers of their own.
+    const Names known(kFeatureNames.begin(), &kFeatureNames[static_cast<size_t>(Feature::characters) + 1]);
     for (const std::string& name : settings.texts("reads")) {
-      const auto* const feature = std::ranges::find(kFeatureNames, name);
-      if (feature == kFeatureNames.end())
-        settings.reject("reads",
-                        io::unknown_name("feature", name, {kFeatureNames.begin(), kFeatureNames.end()}));
-      layer.reads.push_back(static_cast<Feature>(feature - kFeatureNames.begin()));
+      const auto feature = std::ranges::find(known, name);
+      if (feature == known.end()) settings.reject("reads", io::unknown_name("feature", name, known));
+      layer.reads.push_back(static_cast<Feature>(feature - known.begin()));
     }
     layer.recorded_output = settings.integer("output", {0, kMaxLayers});
     layer.per = static_cast<Per>(settings.choice("per", {"token", "sequence"}));

@@ -245,6 +245,8 @@ std::shared_ptr<Model> load_model(const std::filesystem::path& folder) {
   try {
     model = with_state(std::move(recipe), std::move(vocabularies), state, format, std::move(recorded));
   } catch (const Error& error) {
+    if (const io::ModelPart& graph = parts[4]; !graph.name.empty())
+      fail<FileError>("{}: cannot run this graph with the model's weights: {}", graph.file, error.what());
     fail<FileError>("{}: the weights do not fit the configuration: {}", weights.file, error.what());
   }
   io::Settings temperatures = config.table("temperatures");
