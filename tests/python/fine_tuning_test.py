@@ -264,6 +264,14 @@ def test_what_is_no_classifier_of_one_label_is_refused(tiny, tmp_path):
         plait.import_tagger(tmp_path)
 
 
+def test_options_that_cannot_work_say_why(joint, tiny):
+    with pytest.raises(OSError, match="pass it to --init"):
+        tuned(joint, requests())
+    sentences = [{"text": each["text"], "intent": each["intent"]} for each in requests()]
+    with pytest.raises(ValueError, match="the training data marks none"):
+        tuned(tiny, sentences, values={"city": ["Oslo"]})
+
+
 def test_a_bad_encoder_harms_no_model(joint, tiny, tmp_path):
     out = shutil.copytree(joint, tmp_path / "model")
     encoder = shutil.copytree(tiny, tmp_path / "encoder")
@@ -287,6 +295,20 @@ def test_bert_base_ner_gives_the_word_tags_of_transformers():
     ]
     assert [each["tags"] for each in found] == expected
     assert any(each["spans"] for each in found)
+
+
+def test_bert_base_ner_finds_names_inside_joined_words():
+    texts = [
+        "Merkel's visit to the London-based firm",
+        "An anti-Trump rally",
+        "Google\N{RIGHT SINGLE QUOTATION MARK}s office moved to Oslo",
+    ]
+    found = plait.import_tagger("dslim/bert-base-NER").predict(texts)
+    oracle = transformers.pipeline("ner", "dslim/bert-base-NER", aggregation_strategy="first")
+    assert [[(span["start"], span["end"], span["label"]) for span in each["spans"]] for each in found] == [
+        [(span["start"], span["end"], span["entity_group"]) for span in oracle(text)] for text in texts
+    ]
+    assert found[0]["spans"][0]["text"] == "Merkel"
 
 
 def test_minilm_knows_words_that_no_sentence_held():

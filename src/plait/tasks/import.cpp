@@ -88,6 +88,10 @@ Tagger import_tagger(const std::string& name) {
   known.encoder->is_imported = true;
   // Transformers gives it each text whole.
   known.splitting.passage_tokens = io::kMaxSequenceLength;
+  // A word has one tag, so "anti-Trump" would hide a name, and "Merkel's" would be one.
+  if (classifier.of == Classifier::Of::tokens) {
+    for (const char* pattern : {"a'a", "a-a", "a/a"}) known.splitting.add(pattern, text::Cut::always);
+  }
   const auto model = std::make_shared<Model>(std::move(recipe), std::move(known));
   model->network.restore(state);
   return Tagger(model);

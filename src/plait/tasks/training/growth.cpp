@@ -141,10 +141,10 @@ void learn_vocabularies(const Recipe& recipe, std::span<const data::Census> cens
 
 void add_values(const Recipe& recipe, std::span<const Values> lists, Vocabularies& known, Notes& notes) {
   if (lists.empty()) return;
-  require_layer(recipe, Feature::value_marks, "--values", "known_values");
   const std::optional<size_t> tags = recipe.first_target(Per::token);
   if (!tags || !marks_spans(known.fields[*tags]))
     fail("--values names spans, but the training data marks none");
+  require_layer(recipe, Feature::value_marks, "--values", "known_values");
   for (const Values& given : lists) {
     std::vector<std::string> labels;
     for (const std::string& label : given.labels) labels.push_back(io::composed(label));

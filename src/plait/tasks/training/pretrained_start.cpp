@@ -71,6 +71,9 @@ void start_head(const Model& model, size_t head, const Tensor& centroids, const 
 }  // namespace
 
 LoadedEncoder load_encoder(const std::string& name) {
+  if (io::holds_model(name))
+    fail<FileError>("{} is a plait model already; to train it further, pass it to --init",
+                    io::in_quotes(name));
   const std::filesystem::path folder = pretrained::find_checkpoint(name);
   auto [options, body, classifier] = pretrained::read_checkpoint(folder);
   const text::Subwords subwords = text::Subwords::read(folder);
