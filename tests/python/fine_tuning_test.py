@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+import subprocess
 
 import numpy as np
 import onnxruntime
@@ -11,7 +12,7 @@ import safetensors.numpy
 import torch
 import transformers
 from checkpoints import FAMILIES, POSITIONS, change_config, save_tiny
-from support import BINARIES, data_file, run
+from support import BINARIES, SANITIZED, data_file, run
 
 import plait
 
@@ -309,6 +310,25 @@ def test_bert_base_ner_finds_names_inside_joined_words():
         [(span["start"], span["end"], span["entity_group"]) for span in oracle(text)] for text in texts
     ]
     assert found[0]["spans"][0]["text"] == "Merkel"
+
+
+def test_words_of_many_pieces_take_little_memory_in_bulk(tmp_path):
+    tagger = plait.train(requests(["Oslo"]), encoder=MINILM, epochs=1, verbose=False).quantize()
+    tagger.save(tmp_path / "model")
+    # Each is one token, and up to 90 pieces.
+    hashes = ["".join(f"{'qxz'[line % 3]}{digit}" for digit in f"{7**line:045}"[-45:]) for line in range(100)]
+    assert tagger.predict(hashes[:30], probabilities=True) == [
+        tagger.predict(text, probabilities=True) for text in hashes[:30]
+    ]
+
+    def peak_kilobytes(lines):
+        command = ["time", "-f", "%M", PLAIT, "predict", tmp_path / "model", "--threads", "1"]
+        return int(
+            subprocess.run(command, input="\n".join(lines).encode(), capture_output=True, check=True).stderr
+        )
+
+    # All at once would take 13 kB for each piece.
+    assert SANITIZED or peak_kilobytes(hashes) < peak_kilobytes(hashes[:1]) + 50_000
 
 
 def test_minilm_knows_words_that_no_sentence_held():

@@ -1,6 +1,7 @@
 #include "plait/tasks/inference/engine.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "plait/core/interrupt.h"
 #include "plait/ops/elementwise.h"
@@ -87,12 +88,33 @@ std::vector<Ragged> Engine::stitched_scores(const Forms& forms, const Windows& w
   return stitched;
 }
 
+std::vector<Ragged> Engine::scores_in_halves(const Forms& forms, const data::Sequences& words) const {
+  std::vector<int64_t> all(words.size());
+  std::iota(all.begin(), all.end(), 0);
+  const auto scores_of = [&](std::span<const int64_t> half) {
+    return scores(forms, words.select(half), MarkerScores::wanted);
+  };
+  std::vector<Ragged> joined = scores_of(std::span(all).first(all.size() / 2));
+  for (size_t head = 0; const Ragged& rest : scores_of(std::span(all).subspan(all.size() / 2))) {
+    joined[head] = {concatenate({joined[head].values(), rest.values()}),
+                    model_.target(head).per == Per::token ? Layout::from_offsets(asarray(words.offsets))
+                                                          : Layout::uniform(words.size(), 1)};
+    ++head;
+  }
+  return joined;
+}
+
 std::vector<Ragged> Engine::scores(const Forms& forms, const data::Sequences& words,
                                    MarkerScores markers) const {
   if (const std::optional<Windows> windows = forms.windows_of(words)) return stitched_scores(forms, *windows);
   const Recipe& recipe = model_.recipe;
   Batch batch{.layout = Layout::from_offsets(asarray(words.offsets))};
   forms.add_context(words, batch);
+  // Callers count tokens, but a hash or a word of another script can be a hundred pieces.
+  constexpr int64_t kMostPieces = 2048;
+  if (const std::optional<Ragged>& pieces = batch[Feature::pieces];
+      pieces && pieces->layout().rows() > kMostPieces && words.size() > 1)
+    return scores_in_halves(forms, words);
   const Tensors matrices = with_words(forms, words.ids, [&](const deploy::Words& tokens) {
     return engine_.run(model_.network.inputs().arguments_of(batch), tokens, markers == MarkerScores::wanted);
   });
