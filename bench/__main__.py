@@ -7,6 +7,7 @@ from functools import partial
 
 from bench import (
     contention,
+    distillation,
     encoder_accuracy,
     encoder_inference,
     encoder_training,
@@ -48,6 +49,8 @@ SECTIONS: dict[str, Callable[[int], Iterator[Row]]] = {
     "encoder-accuracy": encoder_accuracy.measure,
     "encoder-training": encoder_training.measure,
     "encoder-inference": encoder_inference.measure,
+    "distillation": distillation.measure_accuracy,
+    "distillation-speed": distillation.measure_speed,
     "streaming": streaming.measure,
     "growth": growth.measure,
     "scaling": scaling.measure_speed,

@@ -21,8 +21,8 @@ set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${plait_kerne
 target_compile_definitions(plait PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_ALL_SVE|HWY_RVV)")
 
-# Two recipes are part of the library, as string literals.
-foreach(name default encoder)
+# Three recipes are part of the library, as string literals.
+foreach(name default encoder student)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/recipes/${name}.toml)
   file(READ ${PROJECT_SOURCE_DIR}/recipes/${name}.toml recipe)
   file(CONFIGURE OUTPUT generated/${name}_recipe.inc CONTENT "R\"toml(@recipe@)toml\"\n" @ONLY)

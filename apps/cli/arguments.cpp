@@ -123,21 +123,19 @@ CLI::App& add_command(CLI::App& app, Command command, const std::string& name, c
   return subcommand;
 }
 
+template <class Content>
+CLI::Option* add_corpus(CLI::App& app, const std::string& help, Content& content) {
+  const auto store = [&content](const std::vector<std::string>& files) {
+    if (std::ranges::count(files, "") > 0) throw UsageError("--train: expected a value, got an empty one");
+    content = files.size() == 1 ? CorpusContent(files[0]) : Shards{{files.begin(), files.end()}};
+  };
+  return app.add_option_function<std::vector<std::string>>("--train", store, help)->type_name("FILE");
+}
+
 // What train and crossval share.
 void add_learning(CLI::App& train, Arguments& arguments) {
   TrainOptions& options = arguments.train;
-  train
-      .add_option_function<std::vector<std::string>>(
-          "--train",
-          [&options](const std::vector<std::string>& files) {
-            if (std::ranges::count(files, "") > 0)
-              throw UsageError("--train: expected a value, got an empty one");
-            options.train =
-                files.size() == 1 ? CorpusContent(files[0]) : Shards{{files.begin(), files.end()}};
-          },
-          "The corpus to learn from, or its shards")
-      ->type_name("FILE")
-      ->required();
+  add_corpus(train, "The corpus to learn from, or its shards", options.train)->required();
   add_path(train, "--config", "FILE.toml", "The recipe (default: what `plait recipe` prints)",
            options.config);
   add_number(train, "--seed", "Replaces the recipe's seed", {0}, options.seed);
@@ -188,6 +186,38 @@ void add_crossval(CLI::App& app, Arguments& arguments) {
   add_learning(crossval, arguments);
   add_number(crossval, "--folds", "The number of folds (default: 5)", {2, TrainingRecipe::kMostFolds},
              arguments.train.folds);
+}
+
+void add_distill(CLI::App& app, Arguments& arguments) {
+  CLI::App& distill = add_command(app, Command::distill, "distill",
+                                  "Train a small model to answer as a large one does", arguments);
+  DistillOptions& options = arguments.distill;
+  add_path(distill, "TEACHER", "", "The large model", arguments.model)->required();
+  add_corpus(distill, "The labelled corpus, or its shards", options.train);
+  const auto store_pool = [&options](const std::vector<std::string>& files) {
+    if (std::ranges::count(files, "") > 0)
+      throw UsageError("--unlabelled: expected a value, got an empty one");
+    options.unlabelled.files.assign(files.begin(), files.end());
+  };
+  distill
+      .add_option_function<std::vector<std::string>>("--unlabelled", store_pool,
+                                                     "Lines or records for the teacher to label")
+      ->type_name("FILE");
+  add_path(distill, "--dev", "FILE", "A corpus to score both models on, and to calibrate the student",
+           options.dev);
+  add_path(distill, "--out", "DIR", "The folder to save the student in", options.out)->required();
+  add_number(distill, "--variations", "The sentences to make up (default: fewer for a larger pool)",
+             {0, kMaxCount}, options.variations);
+  add_path(distill, "--config", "FILE.toml", "The recipe (default: what `plait recipe --student` prints)",
+           options.config);
+  add_number(distill, "--seed", "Replaces the recipe's seed", {0}, options.seed);
+  add_number(distill, "--epochs", "Replaces the recipe's epochs", {1, kMaxCount}, options.epochs);
+  distill.add_flag("--overwrite", options.overwrite, "Replace a model that the folder already holds");
+  distill.add_flag("--resume", options.resume, "Go on with the run whose checkpoint is in the folder");
+  add_number(distill, "--checkpoint-seconds", "The time between two checkpoints (default: 30)",
+             {0, kMaxCount}, options.checkpoint_seconds);
+  add_reading(distill, options.reading);
+  add_computing(distill, arguments);
 }
 
 void add_eval(CLI::App& app, Arguments& arguments) {
@@ -267,8 +297,13 @@ void add_recipe(CLI::App& app, Arguments& arguments) {
   CLI::App* command = app.add_subcommand("recipe", "Print the default recipe, to copy and change");
   const CLI::Option* encoder =
       command->add_flag("--encoder")->description("Print the one that `train --encoder` takes");
-  command->callback([encoder, &arguments] {
-    arguments.message = encoder->count() > 0 ? encoder_recipe_text() : default_recipe_text();
+  const CLI::Option* student = command->add_flag("--student")
+                                   ->description("Print the one that `distill` takes")
+                                   ->excludes("--encoder");
+  command->callback([encoder, student, &arguments] {
+    arguments.message = encoder->count() > 0   ? encoder_recipe_text()
+                        : student->count() > 0 ? student_recipe_text()
+                                               : default_recipe_text();
   });
 }
 
@@ -298,6 +333,7 @@ Arguments parse_arguments(int count, const char* const* values) {
   app.require_subcommand(1);
   add_train(app, arguments);
   add_crossval(app, arguments);
+  add_distill(app, arguments);
   add_eval(app, arguments);
   add_predict(app, arguments);
   add_inspect(app, arguments);
@@ -314,13 +350,16 @@ Arguments parse_arguments(int count, const char* const* values) {
   } catch (const CLI::ParseError& error) {
     reject_unknown_names(app);
     throw UsageError(count > 1 ? error.what()
-                               : "expected a command: train, crossval, eval, predict, inspect, import, "
-                                 "quantize, export or recipe");
+                               : "expected a command: train, crossval, distill, eval, predict, inspect, "
+                                 "import, quantize, export or recipe");
   }
   for (const auto& [role, name] : arguments.reading.fields) {
     if (arguments.command == Command::predict && role != "text")
       throw UsageError("--fields: predict reads only text, got " + io::in_quotes(role));
   }
+  if (arguments.command == Command::distill && !arguments.distill.train &&
+      arguments.distill.unlabelled.empty())
+    throw UsageError("distill needs --train, --unlabelled or both");
   return arguments;
 }
 

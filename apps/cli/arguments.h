@@ -7,7 +7,7 @@
 
 #include "plait/core/device.h"
 #include "plait/core/number_format.h"
-#include "plait/tasks/train.h"
+#include "plait/tasks/distill.h"
 
 namespace plait::cli {
 
@@ -15,6 +15,7 @@ enum class Command : uint8_t {
   print_message,
   train,
   crossval,
+  distill,
   eval,
   predict,
   inspect,
@@ -27,6 +28,7 @@ struct Arguments {
   Command command = Command::print_message;
   std::string message;  // the help, the version or the default recipe
   TrainOptions train;
+  DistillOptions distill;
   EvaluateOptions evaluate;
   PredictOptions predict;
   std::filesystem::path model;

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <functional>
 #include <new>
 #include <string>
 #include <system_error>
@@ -76,7 +77,8 @@ void stop_on(int signal, int flags) {
   ::sigaction(signal, &action, nullptr);
 }
 
-TrainResult train_with_progress(TrainOptions options, Device device) {
+template <class Options, class Train>
+auto until_signal(const Train& train, Options options, Device device) {
   options.device = device;
   // A second Ctrl-C ends the process at once. A terminal or a pipe that has gone may well signal twice.
   for (const int signal : {SIGINT, SIGTERM}) stop_on(signal, SA_RESETHAND);
@@ -132,10 +134,14 @@ int run(const Arguments& arguments) {
       print(arguments.message);
       break;
     case Command::train:
-      print_once(render(train_with_progress(arguments.train, arguments.device), arguments));
+      print_once(render(until_signal(train, arguments.train, arguments.device), arguments));
       break;
     case Command::crossval:
       print_once(render(cross_validate_with_progress(arguments.train, arguments.device), arguments));
+      break;
+    case Command::distill:
+      print(render(until_signal(std::bind_front(distill, model()), arguments.distill, arguments.device),
+                   arguments));
       break;
     case Command::eval:
       print(render(model().evaluate({arguments.file, arguments.reading}, arguments.evaluate), arguments));

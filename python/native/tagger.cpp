@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <exception>
+#include <functional>
 
 #include "plait/core/threads.h"
 #include "plait/tasks/import.h"
@@ -17,8 +18,8 @@ using std::filesystem::path;
 using ValueLists = std::vector<std::tuple<std::vector<std::string>, Source>>;
 
 // What a signal handler raises waits until the run has saved its checkpoint.
-template <class Train>
-auto until_signal(const Train& train, TrainOptions options, bool verbose) {
+template <class Train, class Options>
+auto until_signal(const Train& train, Options options, bool verbose) {
   const std::unique_ptr<Progress> progress = verbose ? progress_for(stderr) : nullptr;
   options.progress = progress.get();
   std::exception_ptr raised;
@@ -75,6 +76,32 @@ struct Convert<TrainOptions> {
 };
 
 template <>
+struct Convert<DistillOptions> {
+  static Hints hints() { return {"dict[str, object]", ""}; }
+  static DistillOptions from(const Argument& given) {
+    const auto reading = option<corpus::ReadOptions>(given, "reading");
+    DistillOptions options{.unlabelled = {option<std::vector<path>>(given, "files"),
+                                          option<std::vector<std::string>>(given, "unlabelled")},
+                           .out = option<optional<path>>(given, "out"),
+                           .config = option<optional<path>>(given, "config"),
+                           .reading = reading,
+                           .variations = option<optional<int64_t>>(given, "variations"),
+                           .seed = option<optional<int64_t>>(given, "seed"),
+                           .epochs = option<optional<int64_t>>(given, "epochs"),
+                           .overwrite = option<bool>(given, "overwrite"),
+                           .resume = option<bool>(given, "resume"),
+                           .checkpoint_seconds = option<int64_t>(given, "checkpoint_seconds"),
+                           .device = option<Device>(given, "device")};
+    if (const auto train = option<optional<Source>>(given, "train"))
+      options.train = content_of(*train, reading);
+    if (const auto shards = option<optional<std::vector<path>>>(given, "shards"))
+      options.train = Shards{*shards};
+    if (const auto dev = option<optional<Source>>(given, "dev")) options.dev = content_of(*dev, reading);
+    return options;
+  }
+};
+
+template <>
 struct Convert<PredictOptions> {
   static Hints hints() { return {"dict[str, object]", ""}; }
   static PredictOptions from(const Argument& given) {
@@ -124,6 +151,11 @@ void define_tagger(const Scope& scope) {
   scope.def("train(options, verbose)", "Train a model, and give it with the run's figures.",
             [](const TrainOptions& options, bool verbose) {
               const TrainResult result = until_signal(train, options, verbose);
+              return std::tuple(result.tagger, to_value(result));
+            });
+  scope.def("distill(teacher, options, verbose)", "Train a student, and give it with the run's figures.",
+            [](const Tagger& teacher, const DistillOptions& options, bool verbose) {
+              const Distillation result = until_signal(std::bind_front(distill, teacher), options, verbose);
               return std::tuple(result.tagger, to_value(result));
             });
   scope.def("crossval(options, verbose)", "Score a corpus on folds.",

@@ -22,6 +22,7 @@ from plait._subwords import Piece as Piece
 from plait._subwords import Subwords as Subwords
 from plait._tagger import Tagger as Tagger
 from plait._tagger import crossval as crossval
+from plait._tagger import distill as distill
 from plait._tagger import import_tagger as import_tagger
 from plait._tagger import load as load
 from plait._tagger import score_tags as score_tags

@@ -18,12 +18,12 @@ from plait._types import PathLike
 Report: TypeAlias = dict[str, Any]
 
 
-def _corpus_or_shards(train: Any) -> tuple[PathLike | list[str], list[PathLike] | None]:
+def _corpus_or_shards(function: str, train: Any) -> tuple[PathLike | list[str], list[PathLike] | None]:
     if isinstance(train, Iterable) and not isinstance(train, str | bytes | Mapping):
         train = list(train)
         if train and all(isinstance(item, str | os.PathLike) for item in train):
             return [], train
-    return corpus_source("train", "train", train), None
+    return corpus_source(function, "train", train), None
 
 
 def _checkpoint_name(function: str, argument: str, name: PathLike) -> str:
@@ -45,7 +45,7 @@ def _learning(
         )
         for labels, known in (values or {}).items()
     ]
-    corpus, shards = _corpus_or_shards(train)
+    corpus, shards = _corpus_or_shards(function, train)
     name = None if encoder is None else _checkpoint_name(function, "encoder", encoder)
     return {"train": corpus, "shards": shards, "encoder": name, "values": lists}
 
@@ -263,6 +263,80 @@ def train(
     }
     with _threads(threads):
         model, report = native.train(options, verbose)
+    _pass_on_warnings(report, verbose)
+    return Tagger(model, report)
+
+
+def _pool(unlabelled: Any) -> dict[str, object]:
+    items = [Path(unlabelled)] if isinstance(unlabelled, str | os.PathLike) else unlabelled
+    expected = "a path, or sentences and Path objects"
+    require("distill", "unlabelled", unlabelled, isinstance(items, Iterable | None), expected)
+    items = list(items or [])
+    require(
+        "distill", "unlabelled", unlabelled, all(isinstance(i, str | os.PathLike) for i in items), expected
+    )
+    if unlabelled is not None and not items:
+        raise ValueError("distill: unlabelled is empty; expected at least one sentence")
+    return {
+        "files": [item for item in items if not isinstance(item, str)],
+        "unlabelled": [item for item in items if isinstance(item, str)],
+    }
+
+
+def distill(
+    teacher: Tagger | PathLike,
+    train: Corpus | Iterable[PathLike] | None = None,
+    dev: Corpus | None = None,
+    out: PathLike | None = None,
+    *,
+    unlabelled: PathLike | Iterable[PathLike] | None = None,
+    variations: int | None = None,
+    config: PathLike | None = None,
+    format: str | None = None,  # noqa: A002
+    fields: Fields | None = None,
+    offsets: str | None = None,
+    tag_names: Sequence[str] | None = None,
+    intent_names: Sequence[str] | None = None,
+    seed: int | None = None,
+    epochs: int | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    checkpoint_seconds: int = 30,
+    threads: int | None = None,
+    device: str = "cpu",
+    verbose: bool = True,
+) -> Tagger:
+    """Train a small tagger to answer as `teacher` does, with the options of `plait distill`.
+
+    `unlabelled` is a path, or a list in which each str is a sentence and each Path a file. The student's
+    `training` holds the comparison with its teacher.
+    """
+    require(
+        "distill",
+        "teacher",
+        teacher,
+        isinstance(teacher, Tagger | str | os.PathLike),
+        "a tagger or its folder",
+    )
+    sentences, shards = (None, None) if train is None else _corpus_or_shards("distill", train)
+    options = _pool(unlabelled) | {
+        "train": None if shards else sentences,
+        "shards": shards,
+        "dev": None if dev is None else corpus_source("distill", "dev", dev),
+        "out": out,
+        "config": config,
+        "reading": reading_options("distill", format, fields, offsets, tag_names, intent_names),
+        "variations": variations,
+        "seed": seed,
+        "epochs": epochs,
+        "overwrite": overwrite,
+        "resume": resume,
+        "checkpoint_seconds": checkpoint_seconds,
+        "device": device,
+    }
+    loaded = teacher if isinstance(teacher, Tagger) else load(teacher, device)
+    with _threads(threads):
+        model, report = native.distill(loaded._model, options, verbose)
     _pass_on_warnings(report, verbose)
     return Tagger(model, report)
 

@@ -44,6 +44,9 @@ def import_tagger(name: str) -> Tagger:
 def train(options: dict[str, object], verbose: bool) -> tuple[Tagger, Any]:
     """Train a model, and give it with the run's figures."""
 
+def distill(teacher: Tagger, options: dict[str, object], verbose: bool) -> tuple[Tagger, Any]:
+    """Train a student, and give it with the run's figures."""
+
 def crossval(options: dict[str, object], verbose: bool) -> Any:
     """Score a corpus on folds."""
 

@@ -14,11 +14,11 @@
 namespace plait {
 
 // What a layer can read of the words.
-enum class Feature : uint8_t { word, shape, characters, vector, value_marks, pieces, first_piece, none };
+enum class Feature : uint8_t { word, shape, characters, vector, value_marks, pieces, first_piece, subwords, none };
 inline constexpr size_t kFeatureCount = static_cast<size_t>(Feature::none);
 // As the inputs of a served model are called.
 inline constexpr std::array<const char*, kFeatureCount> kFeatureNames = {
-    "words", "shapes", "characters", "vectors", "value_marks", "pieces", "first_pieces"};
+    "words", "shapes", "characters", "vectors", "value_marks", "pieces", "first_pieces", "subwords"};
 
 // How to join the results of overlapping windows into those of the sequences that they were cut from.
 struct Stitching {
@@ -38,7 +38,7 @@ struct Batch {
   Layout layout;
   // A row for each token, but for the characters: those have a sequence for each token, or with `spellings`
   // one for each distinct word. The pieces of a sequence have a layout of their own, and the first piece of a
-  // token is a position among them.
+  // token is a position among them. The subwords have a sequence for each token.
   std::array<std::optional<Ragged>, kFeatureCount> features;
   Tensor spellings;                     // for each token, the place of its word among those
   std::vector<sparse::Matrix> streams;  // the recipe's, with a row for each token or each sequence

@@ -64,6 +64,26 @@ LayerMaker parse_spelling(io::Settings& settings) {
   };
 }
 
+// The mean of a table's rows for each sequence of ids.
+class MeanEmbedding final : public nn::Layer {
+ public:
+  MeanEmbedding(int64_t size, int64_t width)
+      : rows_(add_part("pieces", std::make_shared<nn::Embedding>(size, width, nn::constant(0)))) {}
+
+  Ragged operator()(const Ragged& ids, nn::Context& context) const override {
+    return nn::MeanPool()((*rows_)(ids, context), context);
+  }
+
+ private:
+  nn::LayerPtr rows_;
+};
+
+LayerMaker parse_subwords(io::Settings& settings) {
+  return [width = settings.integer("width", kWidths)](const LayerSizes& sizes) -> MadeLayer {
+    return {std::make_shared<MeanEmbedding>(sizes.input, width)};
+  };
+}
+
 LayerMaker parse_encoder(io::Settings& settings) {
   if (settings.text("dtype") != "float32") settings.reject("dtype", "an encoder computes in float32");
   const double dropout = settings.number("dropout", kBelowOne, 0.1);
@@ -199,6 +219,7 @@ const std::vector<LayerType>& layer_types() {
       {"spelling", embeds, {"width", "character_width", "window"}, parse_spelling, Feature::characters},
       {"vectors", embeds, {"width", "activation"}, parse_dense, Feature::vector},
       {"known_values", embeds, {"width", "activation"}, parse_dense, Feature::value_marks},
+      {"subwords", embeds, {"width"}, parse_subwords, Feature::subwords},
       {"encoder", embeds, {"dropout", "attention_dropout"}, parse_encoder, Feature::pieces},
       {"first_piece", aligns, {}, parse_identity},
       {"sparse_stream", weighs, {"stream", "size", "per", "width", "deviation"}, parse_embedding},

@@ -72,6 +72,10 @@ Network::Network(const Recipe& recipe, const Vocabularies& vocabularies,
   if (recipe.reads(Feature::pieces) && !vocabularies.encoder)
     fail<FileError>("{}: a layer of the type 'encoder' needs --encoder, which names its weights",
                     recipe.file);
+  if (recipe.reads(Feature::subwords) && !vocabularies.subwords)
+    fail<FileError>(
+        "{}: a layer of the type 'subwords' needs a teacher's table, which `plait distill` gives it",
+        recipe.file);
   if (recorded_) add_part("recorded model", recorded_);
   int64_t weights = 0;
   for (const LayerRecipe& layer : recipe.layers) {
@@ -151,7 +155,7 @@ int64_t Network::measure(const Node& node, const LayerSizes& sizes, nn::Context:
   const Feature feature = layer.type->feature;
   const bool takes_ids = layer.type->role == LayerRole::weighs || feature == Feature::word ||
                          feature == Feature::shape || feature == Feature::characters ||
-                         feature == Feature::pieces;
+                         feature == Feature::pieces || feature == Feature::subwords;
   Recorder recorder{Recorder::Check(deploy::require_rule)};
   const Layout layout = recorder.add_input(Layout{2, 3});
   const Level::Scope recording(&recorder);
@@ -184,6 +188,9 @@ int64_t Network::frozen_layer_count() const {
 
 Selection Network::frozen() const {
   Selection frozen = recipe_.training.frozen.selection;
+  for (const LayerRecipe& layer : recipe_.layers) {
+    if (layer.type->feature == Feature::subwords) frozen.names.push_back(layer.name);
+  }
   if (!encoder_) return frozen;
   const std::string& name = recipe_.layers[*encoder_].name;
   for (const char* part : {"pieces", "positions", "norm"})
@@ -365,6 +372,7 @@ Ragged Network::read_feature(const Node& node, const Batch& batch, nn::Context& 
                                  encoder()->options().layers, context);
   }
   Ragged y = (*node.made.layer)(x, context);
+  if (feature == Feature::subwords) return {y.values(), batch.layout};
   if (feature != Feature::characters) return y;
   return {batch.spellings ? take_rows(y.values(), batch.spellings) : y.values(), batch.layout};
 }

@@ -14,6 +14,8 @@ int64_t size_of(Feature feature, const Vocabularies& vocabularies) {
       return vocabularies.characters.size();
     case Feature::vector:
       return vocabularies.vector_words.size();
+    case Feature::subwords:
+      return vocabularies.subwords ? vocabularies.subwords->size() : 0;
     case Feature::value_marks:
       return text::KnownValues::kMarksPerList * std::ssize(vocabularies.value_lists);
     default:
@@ -29,6 +31,9 @@ NetworkInputs::NetworkInputs(FunctionRef<bool(Feature)> reads, const Vocabularie
     if (feature == Feature::characters) {
       input.space = signature_.spaces.size();
       signature_.spaces.push_back({"characters", "character_counts", deploy::kTokens});
+    } else if (feature == Feature::subwords) {
+      input.space = signature_.spaces.size();
+      signature_.spaces.push_back({"subwords", "subword_counts", deploy::kTokens});
     } else if (feature == Feature::pieces) {
       input = {input.name, signature_.spaces.size()};
       signature_.spaces.push_back({"pieces", "piece_counts", deploy::kSequences});

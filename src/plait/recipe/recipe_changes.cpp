@@ -90,6 +90,17 @@ Recipe default_recipe() {
   return parse_recipe(io::parse_toml(default_recipe_text(), kName), kName);
 }
 
+std::string_view student_recipe_text() {
+  return
+#include "student_recipe.inc"
+      ;
+}
+
+Recipe student_recipe() {
+  constexpr const char* kName = "the student's recipe";
+  return parse_recipe(io::parse_toml(student_recipe_text(), kName), kName);
+}
+
 std::string_view encoder_recipe_text() {
   return
 #include "encoder_recipe.inc"

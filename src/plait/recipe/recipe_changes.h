@@ -17,6 +17,9 @@ Recipe default_recipe();
 // The text of recipes/encoder.toml, and that recipe with the rates for an encoder of this size.
 std::string_view encoder_recipe_text();
 Recipe encoder_recipe(const nn::EncoderOptions& encoder);
+// The text of recipes/student.toml.
+std::string_view student_recipe_text();
+Recipe student_recipe();
 
 // A file with layers is a whole recipe. One without them changes the settings of `base`.
 Recipe read_recipe_over(const Recipe& base, const std::filesystem::path& path);

@@ -38,6 +38,7 @@ struct Vocabularies {
   // Folded words that began spans and never went on with one. Only a model that hides the hyphen has them.
   data::Vocabulary span_openers;
   std::optional<Pretrained> encoder;
+  std::optional<text::Subwords> subwords;  // of a student, which has its teacher's
 };
 
 }  // namespace plait

@@ -136,6 +136,7 @@ ModelSummary summarize(const Model& model) {
                                  {"word characters", known.characters.size()},
                                  {"pretrained vectors", known.vector_words.size()},
                                  {"pieces", known.encoder ? known.encoder->subwords.size() : 0},
+                                 {"subwords", known.subwords ? known.subwords->size() : 0},
                                  {"known values", values},
                                  {"n-grams", model.ngrams ? model.ngrams->keys().size() : 0}}) {
     if (more.count > 0) summary.vocabularies.push_back(more);

@@ -4,6 +4,7 @@
 
 #include "plait/io/value.h"
 #include "plait/tasks/crossval.h"
+#include "plait/tasks/distill.h"
 #include "plait/tasks/inspect.h"
 #include "plait/tasks/train.h"
 
@@ -12,6 +13,7 @@ namespace plait {
 
 io::Value to_value(const TrainResult& result);
 io::Value to_value(const CrossValidation& result);
+io::Value to_value(const Distillation& result);
 io::Value to_value(const Evaluation& evaluation);
 io::Value to_value(const TagScores& scores);
 io::Value to_value(const Prediction& prediction);
@@ -21,6 +23,7 @@ io::Value to_value(const Written& written);
 
 std::string to_text(const TrainResult& result);
 std::string to_text(const CrossValidation& result);
+std::string to_text(const Distillation& result);
 std::string to_text(const Evaluation& evaluation);
 std::string to_text(const Prediction& prediction);
 // A record's other fields come first, each before a tab. An error is an empty line.

@@ -282,6 +282,29 @@ std::string to_text(const TrainResult& result) {
   return text;
 }
 
+std::string to_text(const Distillation& result) {
+  std::vector<Row> rows = {{"", "teacher", "student"}};
+  const auto add = [&](const std::string& name, const auto& cell) {
+    rows.push_back({name, cell(result.teacher), cell(result.student)});
+  };
+  for (const HeadScores& head : result.student.dev ? result.student.dev->heads : std::vector<HeadScores>()) {
+    add(formatted("dev: {} {}", head.target, head.scores.by_spans ? "F1" : "accuracy"),
+        [&](const ModelFigures& model) {
+          const std::vector<HeadScores>& heads = model.dev.value().heads;
+          const auto same = std::ranges::find(heads, head.per, &HeadScores::per);
+          return same != heads.end() ? percent(same->scores.total.f1()) : kNone;
+        });
+  }
+  add("parameters", [](const ModelFigures& model) { return with_commas(model.parameters); });
+  add("size", [](const ModelFigures& model) { return formatted("{:.1f} MB", rate(model.bytes, 1'000'000)); });
+  add("one sentence", [](const ModelFigures& model) { return formatted("{:.2f} ms", model.milliseconds); });
+  const auto& [sentences, intents, tags] = result.agreement;
+  return table_of(std::move(rows), 1) +
+         formatted("agreement on {} that the student has not learned:{}{}{}\n",
+                   counted(sentences, "sentence"), tags ? " tags " + percent(*tags) : "",
+                   tags && intents ? "," : "", intents ? " intents " + percent(*intents) : "");
+}
+
 std::string to_text(const Evaluation& evaluation) {
   std::string text;
   for (const Mistake& mistake : evaluation.mistakes) text += text_of(mistake, evaluation.heads[mistake.head]);

@@ -223,6 +223,27 @@ Value to_value(const TrainResult& result) {
   return table;
 }
 
+Value to_value(const Distillation& result) {
+  const auto figures_of = [](const ModelFigures& model) {
+    Value figures = Value::Table{
+        {"parameters", model.parameters}, {"bytes", model.bytes}, {"milliseconds", model.milliseconds}};
+    if (model.dev) figures.set("dev", to_value(*model.dev));
+    return figures;
+  };
+  Value agreement = Value::Table{{"sentences", result.agreement.sentences}};
+  if (result.agreement.tags) agreement.set("tags", *result.agreement.tags);
+  if (result.agreement.intents) agreement.set("intents", *result.agreement.intents);
+  Value table = Value::Table{{"teacher", figures_of(result.teacher)},
+                             {"student", figures_of(result.student)},
+                             {"agreement", std::move(agreement)},
+                             {"labelled", result.labelled},
+                             {"unlabelled", result.unlabelled},
+                             {"variations", result.variations},
+                             {"epochs", result.epochs}};
+  add_warnings(table, result.warnings);
+  return table;
+}
+
 Value to_value(const Evaluation& evaluation) {
   Value table = Value::Table{
       {"sequences", evaluation.sequences}, {"tokens", evaluation.tokens}, {"loss", evaluation.loss}};

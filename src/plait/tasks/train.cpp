@@ -14,6 +14,7 @@
 #include "plait/tasks/training/out_folder.h"
 #include "plait/tasks/training/pretrained_start.h"
 #include "plait/tasks/training/run.h"
+#include "plait/tasks/training/tutor.h"
 #include "plait/train/data_parallel.h"
 
 namespace plait {
@@ -61,6 +62,7 @@ TrainResult take_run(const TrainOptions& options, Setup& setup, std::optional<Ch
   release_pooled_memory();
   try {
     auto [model, scores] = conclude(setup, figures.epochs, options, notes);
+    if (setup.tutor != nullptr && !setup.dev) setup.tutor->calibrate(model);
     model->run = lineage.run;
     model->network.use_frozen_layers(nullptr);
     return {std::move(figures),      Tagger(model),  parameter_count(*model),
@@ -73,7 +75,9 @@ TrainResult take_run(const TrainOptions& options, Setup& setup, std::optional<Ch
 
 }  // namespace
 
-TrainResult train(const TrainOptions& options) {
+TrainResult train(const TrainOptions& options) { return train_with(options, nullptr); }
+
+TrainResult train_with(const TrainOptions& options, const Tutor* tutor) {
   Progress silence;
   const bool leads = distributed::rank() == 0;  // only that rank prints and saves
   Notes notes{leads && options.progress != nullptr ? *options.progress : silence};
@@ -89,7 +93,9 @@ TrainResult train(const TrainOptions& options) {
     claim.emplace(*options.out);
   const bool resumes = distributed::broadcast(asarray({leads && check_folder(options)})).item<bool>();
 
-  Start start{.origin = options.init ? load_model(*options.init) : nullptr};
+  Start start{.origin = options.init ? load_model(*options.init) : nullptr,
+              .recipe = tutor != nullptr ? &tutor->recipe() : nullptr,
+              .tutor = tutor};
   Lineage lineage{options.init ? io::model_id(*options.init) : io::kNoModel,
                   options.out ? io::model_id(*options.out) : io::kNoModel};
   std::shared_ptr<const Model> resumed;

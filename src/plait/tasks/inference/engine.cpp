@@ -31,7 +31,7 @@ auto Engine::with_words(const Forms& forms, std::span<const int32_t> words, cons
 Engine::Engine(const Model& model)
     : model_(model),
       reads_spelling_(model.recipe.reads(Feature::shape) || model.recipe.reads(Feature::characters) ||
-                      model.recipe.reads(Feature::vector)),
+                      model.recipe.reads(Feature::vector) || model.recipe.reads(Feature::subwords)),
       engine_(make_engine()) {}
 
 deploy::Engine Engine::make_engine() const {

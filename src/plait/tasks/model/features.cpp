@@ -112,6 +112,12 @@ int32_t Forms::add_new(std::string_view spelling, int32_t word, std::span<const 
     });
   }
   characters_.close_sequence();
+  if (known.subwords) {
+    known.subwords->split_word(known.lower_case ? model_->lexicon.in_lower_case(spelling) : form.spelling,
+                               subwords_.ids);
+    subwords_.ids.resize(std::min(std::ssize(subwords_.ids), subwords_.tokens() + kMostPiecesOfAWord));
+    subwords_.close_sequence();
+  }
   if (known.vectors)
     form.vector = model_->vector_lexicon.encode(known.lower_case ? model_->lexicon.in_lower_case(spelling)
                                                                  : form.spelling);
@@ -178,6 +184,8 @@ Batch Forms::ids_of(std::span<const int32_t> forms, Layout layout) const {
   set(Feature::word, &Form::word);
   if (model_->recipe.reads(Feature::shape)) set(Feature::shape, &Form::shape);
   if (model_->recipe.reads(Feature::vector)) set(Feature::vector, &Form::vector);
+  if (model_->vocabularies.subwords)
+    batch[Feature::subwords] = subwords_.gather(std::vector<int64_t>(forms.begin(), forms.end()));
   return batch;
 }
 

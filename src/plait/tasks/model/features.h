@@ -64,7 +64,8 @@ class Forms {
   const Model* model_;
   std::vector<Form> forms_;
   data::Sequences characters_;
-  data::Sequences pieces_;
+  data::Sequences pieces_;  // of an encoder
+  data::Sequences subwords_;
   data::Vocabulary typed_;  // what `add` was given
   std::vector<int32_t> typed_forms_;
 };

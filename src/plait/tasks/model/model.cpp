@@ -91,6 +91,9 @@ void parse_features(const io::ModelPart& part, const io::ModelPart& subwords, co
     vocabularies.span_openers = parse_vocabulary(features, "span_openers", false);
   if (recipe.reads(Feature::pieces))
     vocabularies.encoder = parse_pretrained(features.table("encoder"), subwords);
+  if (!recipe.reads(Feature::subwords)) return;
+  if (subwords.name.empty()) features.reject({}, "the model reads subwords, but does not hold them");
+  vocabularies.subwords = text::Subwords::in_place(subwords.bytes, subwords.file);
 }
 
 void take_vectors(NamedTensors& state, Vocabularies& vocabularies) {
@@ -217,6 +220,8 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
     parts.push_back({kGraphPart, io::to_json(recorded->document()) + '\n'});
   if (const std::optional<Pretrained>& encoder = model.vocabularies.encoder)
     parts.push_back({kSubwordsPart, encoder->subwords.to_bytes()});
+  else if (const std::optional<text::Subwords>& subwords = model.vocabularies.subwords)
+    parts.push_back({kSubwordsPart, subwords->to_bytes()});
   return parts;
 }
 

@@ -136,6 +136,12 @@ void write_head(OnnxGraph& graph, const Model& model, size_t head, Name scores, 
   graph.output(target + ".probabilities", graph("Softmax", {tempered}), DType::float32, shape);
 }
 
+Value::List pieces_of(const text::Subwords& subwords) {
+  Value::List pieces;
+  for (int32_t id = 0; id < subwords.size(); ++id) pieces.emplace_back(std::string(subwords.piece(id)));
+  return pieces;
+}
+
 Value vocabularies_of(const Model& model) {
   Value description = features_of(model.vocabularies);
   description.set("words", Value::list_of(model.vocabularies.fields[kWordsField].names()));
@@ -151,13 +157,12 @@ Value vocabularies_of(const Model& model) {
     description.set("ngram_weights", Value::list_of(model.ngrams->weights().to_vector<double>()));
   }
   if (const std::optional<Pretrained>& encoder = model.vocabularies.encoder) {
-    Value::List pieces;
-    for (int32_t id = 0; id < encoder->subwords.size(); ++id)
-      pieces.emplace_back(std::string(encoder->subwords.piece(id)));
-    description.set("pieces", std::move(pieces));
+    description.set("pieces", pieces_of(encoder->subwords));
     description.set("begin_piece", encoder->subwords.begin());
     description.set("end_piece", encoder->subwords.end());
   }
+  if (const std::optional<text::Subwords>& subwords = model.vocabularies.subwords)
+    description.set("subwords", pieces_of(*subwords));
   Value& labels = description.set("labels", Value::Table());
   for (size_t head = 0; head < model.recipe.heads.size(); ++head)
     labels.set(model.target(head).name, Value::list_of(model.labels(head).names()));

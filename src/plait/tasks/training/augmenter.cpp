@@ -52,7 +52,8 @@ Augmenter::Augmenter(const Model& model, Dataset& dataset, std::span<const int64
   const auto token_fields = std::ranges::count(model.recipe.fields, Per::token, &FieldRecipe::per);
   if (token_fields != 2 || !model.recipe.streams.empty() || !model.network.head(0).scheme().has_spans())
     chances_.swap = 0;
-  if (chances_.swap_needs_intents && !model.recipe.first_target(Per::sequence) && model.vocabularies.value_lists.empty())
+  if (chances_.swap_needs_intents && !model.recipe.first_target(Per::sequence) &&
+      model.vocabularies.value_lists.empty())
     chances_.swap = 0;
   if (model.vocabularies.lower_case) chances_.lower_case = 0;
   if (model.vocabularies.value_lists.empty()) chances_.value_dropout = 0;
@@ -89,6 +90,7 @@ Augmenter::Lesson Augmenter::operator()(std::span<const int64_t> sequences, cons
   Lesson lesson{.first = share.first};
   for (const data::Sequences& field : examples) lesson.examples.push_back(field.select(places));
   lesson.batch = dataset_.batch(share.of(sequences), lesson.examples);
+  for (const int64_t sequence : share.of(sequences)) lesson.lines.push_back(dataset_.corpus.lines[sequence]);
   hide_features(words, lesson, draws);
   return lesson;
 }

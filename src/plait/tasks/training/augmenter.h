@@ -17,6 +17,7 @@ class Augmenter {
     Examples examples;
     Batch batch;
     int64_t first = 0;  // the place of its first sequence in the minibatch
+    std::vector<int64_t> lines;  // of its sequences in their file
   };
 
   // Both must outlive this. It adds to the dataset's forms. `word_counts` are those of the whole corpus, for

@@ -12,6 +12,7 @@
 #include "plait/ops/random.h"
 #include "plait/ops/views.h"
 #include "plait/tasks/report.h"
+#include "plait/tasks/training/tutor.h"
 #include "plait/train/data_parallel.h"
 
 namespace plait {
@@ -142,7 +143,8 @@ Outcome Run::objective(const data::Minibatch& minibatch, nn::Context& context) c
     return curriculum_->augmenter()(minibatch.sequences, context.next_key());
   }();
   const distributed::Sharing sharing(lesson.first);
-  const Guesses guesses = guess(model_, lesson.batch, lesson.examples, context);
+  const Guesses guesses = setup_.tutor != nullptr ? setup_.tutor->guess(model_, lesson, context)
+                                                  : guess(model_, lesson.batch, lesson.examples, context);
   const auto& [scores, targets] = guesses.heads[0];
   return {guesses.loss, model_.network.head(0).decode(scores, context), targets.gather().values()};
 }

@@ -15,6 +15,7 @@
 #include "plait/tasks/training/label_checks.h"
 #include "plait/tasks/training/pretrained_start.h"
 #include "plait/tasks/training/training_corpus.h"
+#include "plait/tasks/training/tutor.h"
 
 namespace plait {
 namespace {
@@ -55,6 +56,7 @@ Recipe fit_to_model(const Recipe& recipe, const Model& base) {
     const auto head = std::ranges::find(recipe.heads, dropped.size(), &HeadRecipe::layer);
     const bool optional = head != recipe.heads.end() ? head->optional
                                                      : layer.type->feature == Feature::vector ||
+                                                           layer.type->feature == Feature::subwords ||
                                                            layer.type->feature == Feature::value_marks;
     dropped.push_back(optional &&
                       std::ranges::count(base.recipe.layers, layer.name, &LayerRecipe::name) == 0);
@@ -72,10 +74,12 @@ Recipe fit_to_model(const Recipe& recipe, const Model& base) {
 
 // Leaves out the layers that have nothing to read or to learn, and the fields of the corpus that go with
 // them.
-Recipe fit_to_data(const Recipe& recipe, TrainingCorpus& corpus, const TrainOptions& options) {
+Recipe fit_to_data(const Recipe& recipe, TrainingCorpus& corpus, const TrainOptions& options,
+                   const Vocabularies& known) {
   std::vector<bool> dropped;
   for (const LayerRecipe& layer : recipe.layers) {
     dropped.push_back((layer.type->feature == Feature::vector && !options.vectors) ||
+                      (layer.type->feature == Feature::subwords && !known.subwords) ||
                       (layer.type->feature == Feature::value_marks && options.values.empty()));
   }
   const std::vector<bool> labelled = corpus.labelled_fields();
@@ -273,7 +277,7 @@ void check_options(const TrainOptions& options) {
 
 Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool cross_validates) {
   const Model* base = start.resumed != nullptr ? start.resumed : start.origin.get();
-  const CorpusSource source{options.train, options.reading};
+  const CorpusSource source{options.train, start.tutor != nullptr ? Tutor::reading() : options.reading};
   if (base != nullptr && base->recipe.is_recorded())
     fail("--init: this model was saved from its own code, and only that code can train it");
   std::optional<LoadedEncoder> encoder;
@@ -287,9 +291,11 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   if (base == nullptr && source.holds_ids())
     known = {.fields = read_word_lists(chosen, source.path()), .has_ctf_ids = true};
   if (base == nullptr && encoder) known.encoder = encoder->description;
+  if (base == nullptr && start.tutor != nullptr) known = start.tutor->first_vocabularies(chosen);
 
   Setup setup{.origin = start.origin,
-              .cuts_at_entities = start.checkpoint != nullptr && start.checkpoint->cuts_at_entities};
+              .cuts_at_entities = start.checkpoint != nullptr && start.checkpoint->cuts_at_entities,
+              .tutor = start.tutor};
   const bool holds_out = !options.dev && recipe.training.hold_out > 0;
   TrainingCorpus corpus(recipe, known, source,
                         start.checkpoint != nullptr ? start.checkpoint->window : options.window,
@@ -297,9 +303,10 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
                         {known.splitting, /*splits_documents=*/true, setup.cuts_at_entities},
                         freshness_for(start.origin.get()));
   notes.hold();
-  corpus.report(recipe, /*is_new=*/base == nullptr, notes);
+  // What is odd in a teacher's answers is nothing that the user could mend.
+  if (start.tutor == nullptr) corpus.report(recipe, /*is_new=*/base == nullptr, notes);
   // A CTF file has every field, so its word lists stay in their places.
-  if (base == nullptr) recipe = fit_to_data(chosen, corpus, options);
+  if (base == nullptr) recipe = fit_to_data(chosen, corpus, options, known);
   std::optional<data::Corpus> dev;
   if (cross_validates) {
     deal_folds(recipe, corpus, /*fewest=*/0, recipe.training.seed, setup);
@@ -316,6 +323,10 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   const int64_t sequences = corpus.sequences();
   if (start.resumed != nullptr) {
     require_same_extras(options, start, census[kWordsField].vocabulary);
+  } else if (start.tutor != nullptr) {
+    start.tutor->learn_vocabularies(recipe, census, known, notes);
+    require_a_choice(recipe, known.fields, "the teacher's answers");
+    add_values(recipe, options.values, known, notes);
   } else {
     learn_vocabularies(recipe, census, known, /*is_new=*/base == nullptr, notes);
     require_a_choice(recipe, known.fields, corpus.name());
@@ -329,6 +340,7 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   setup.model = new_model(std::move(recipe), std::move(known), base, setup.pretrained);
   if (setup.folds.empty()) setup.pretrained.clear();
   const Model& model = *setup.model;
+  if (base == nullptr && start.tutor != nullptr) start.tutor->hand_over_subwords(model);
   model.recipe.training.require_fits(model.network);
   if (auto* stream = std::get_if<CorpusStream>(&corpus.content)) {
     setup.train = std::move(*stream);
