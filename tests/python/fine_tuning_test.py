@@ -138,13 +138,16 @@ def test_each_intent_starts_at_the_mean_of_its_sentences(tiny, tmp_path):
         np.testing.assert_allclose(found, unit(unit(rows).sum(0), dim=0).detach(), atol=1e-5)
 
 
-@pytest.mark.parametrize("frozen_layers", [0, 1])
-def test_a_stopped_run_resumes_to_the_same_model(frozen_layers, tiny, tmp_path):
+@pytest.mark.parametrize(("frozen_layers", "scored_on"), [(0, "held_out"), (1, "held_out"), (1, "folds")])
+def test_a_stopped_run_resumes_to_the_same_model(frozen_layers, scored_on, tiny, tmp_path):
     config = tmp_path / "recipe.toml"
-    config.write_text(f"training.frozen_layers = {frozen_layers}\noptimizer.schedule = 'constant'\n")
+    config.write_text(
+        f"training.frozen_layers = {frozen_layers}\noptimizer.schedule = 'constant'\n"
+        f"training.one_fold_for_tags = {json.dumps(scored_on == 'folds')}\n"
+    )
     sentences = requests([a + b for a in "ABCD" for b in "aeio"])
     whole = tuned(tiny, sentences, config=config, epochs=4, out=tmp_path / "whole")
-    assert whole.training["held_out"] > 0
+    assert whole.training[scored_on] > 0
     tuned(tiny, sentences, config=config, epochs=2, out=tmp_path / "parts")
     save_tiny(tmp_path / "other", "roberta")
     for encoder, which in (None, "an"), (tmp_path / "other", "another"):

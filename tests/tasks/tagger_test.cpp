@@ -143,10 +143,12 @@ TEST(Tagger, AModelOfFormatVersion4StillLoadsAndPredicts) {
 
 // The first is what the model's own Python code gave.
 TEST(Tagger, ModelsOfFormatVersion5StillLoadAndPredict) {
-  const Prediction recorded = load(testing::source_path("tests/tasks/model-v5-own")).predict("fly to Cape Town");
+  const Prediction recorded =
+      load(testing::source_path("tests/tasks/model-v5-own")).predict("fly to Cape Town");
   EXPECT_EQ(recorded.intent.value().label, "book");
   EXPECT_NEAR(recorded.intent.value().confidence, 0.9953, 1e-4);
-  const Prediction encoded = load(testing::source_path("tests/tasks/model-v5-encoder")).predict("a fare Ur Az");
+  const Prediction encoded =
+      load(testing::source_path("tests/tasks/model-v5-encoder")).predict("a fare Ur Az");
   EXPECT_THAT(spans_of(encoded), ElementsAre("city:Ur Az"));
   EXPECT_NEAR(encoded.spans.at(0).confidence, 0.9997, 1e-3);
   EXPECT_EQ(encoded.intent.value().label, "fare");

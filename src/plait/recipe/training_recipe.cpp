@@ -19,7 +19,7 @@ constexpr io::NumberRange kNotNegative = {.least = 0};
 void parse_budget(Settings settings, TrainingRecipe& training) {
   settings.allow({"seed", "minibatch", "epochs", "epoch_tokens", "min_steps", "max_epochs", "min_epoch_steps",
                   "min_tag_steps", "max_intent_epochs", "hold_out", "min_held_out", "folds", "keep",
-                  "calibrate", "frozen", "frozen_layers"});
+                  "calibrate", "frozen", "frozen_layers", "one_fold_for_tags", "min_steps_without_intents"});
   training.seed = settings.integer("seed", {0}, training.seed);
   training.minibatch = settings.integer("minibatch", {1, kMaxCount}, training.minibatch);
   training.epochs = settings.integer("epochs", {1, kMaxCount}, training.epochs);
@@ -37,6 +37,9 @@ void parse_budget(Settings settings, TrainingRecipe& training) {
   training.calibrates = settings.flag("calibrate", false);
   // A fallback would enter the stored recipe, which would then differ from that of an older checkpoint.
   if (settings.has("frozen")) training.frozen = {settings.where("frozen"), {settings.texts("frozen")}};
+  training.one_fold_for_tags = settings.has("one_fold_for_tags") && settings.flag("one_fold_for_tags", false);
+  if (settings.has("min_steps_without_intents"))
+    training.min_steps_without_intents = settings.integer("min_steps_without_intents", {0, kMaxCount});
   if (settings.has("frozen_layers")) training.frozen_layers = settings.integer("frozen_layers", {0});
 }
 
@@ -44,7 +47,7 @@ AugmentRecipe parse_augment(Settings settings) {
   settings.allow({"word_dropout", "swap", "swap_needs_intents", "value_dropout", "lower_case"});
   return {settings.number("word_dropout", kNotNegative, 0), settings.number("swap", kShare, 0),
           settings.number("value_dropout", kShare, 0), settings.number("lower_case", kShare, 0),
- settings.has("swap_needs_intents") && settings.flag("swap_needs_intents", false)};
+          settings.has("swap_needs_intents") && settings.flag("swap_needs_intents", false)};
 }
 
 using OptimizerMaker = std::function<std::unique_ptr<optim::Optimizer>(NamedTensors, optim::StepOptions)>;

@@ -46,6 +46,7 @@ struct TrainingRecipe {
   int64_t epochs = 10;
   int64_t epoch_tokens = 0;
   int64_t min_steps = 0;
+  std::optional<int64_t> min_steps_without_intents;
   int64_t max_epochs = 0;
   int64_t min_epoch_steps = 0;
   int64_t min_tag_steps = 0;
@@ -53,6 +54,7 @@ struct TrainingRecipe {
   double hold_out = 0;
   int64_t min_held_out = 0;
   int64_t folds = 0;
+  bool one_fold_for_tags = false;
   bool keeps_best = false;
   bool calibrates = false;
   AugmentRecipe augment;

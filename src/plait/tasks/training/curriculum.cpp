@@ -126,6 +126,7 @@ std::unique_ptr<Curriculum> Curriculum::of(Setup& setup) {
 Curriculum::Curriculum(const Recipe& recipe, int64_t tokens)
     : training_(recipe.training),
       has_tags_(recipe.first_target(Per::token).has_value()),
+      has_intents_(recipe.first_target(Per::sequence).has_value()),
       plan_{.minibatch = training_.minibatch, .epochs = training_.epochs} {
   if (training_.min_epoch_steps > 0)
     plan_.minibatch = std::min(plan_.minibatch, divide_up(tokens, training_.min_epoch_steps));
@@ -138,7 +139,9 @@ void Curriculum::plan_epochs(int64_t epoch_steps) {
     most =
         std::max(most, divide_up(training_.min_tag_steps, std::max(epoch_steps, training_.min_epoch_steps)));
   if (training_.max_intent_epochs > 0 && !has_tags_) most = training_.max_intent_epochs;
-  const int64_t wanted = divide_up(training_.min_steps, epoch_steps);
+  int64_t steps = training_.min_steps;
+  if (!has_intents_) steps = std::min(steps, training_.min_steps_without_intents.value_or(steps));
+  const int64_t wanted = divide_up(steps, epoch_steps);
   plan_.epochs = std::max(plan_.epochs, most > 0 ? std::min(wanted, most) : wanted);
 }
 

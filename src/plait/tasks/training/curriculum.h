@@ -33,6 +33,7 @@ class Curriculum {
  private:
   const TrainingRecipe& training_;
   bool has_tags_;
+  bool has_intents_;
   Plan plan_;
 };
 

@@ -114,8 +114,7 @@ void add_tags_for_any_length(const std::string& label, data::Vocabulary& tags) {
 
 void require_layer(const Recipe& recipe, Feature feature, std::string_view option, std::string_view type) {
   if (!recipe.reads(feature))
-    fail("{} needs a layer of type '{}', and {} has none; a saved model cannot gain one", option, type,
-         recipe.file);
+    fail("{} needs a layer of type '{}', and {} has none", option, type, recipe.file);
 }
 
 }  // namespace

@@ -14,7 +14,8 @@ namespace fs = std::filesystem;
 
 io::Value without_length(const Recipe& recipe) {
   io::Value document = recipe.document;
-  for (const char* key : {"epochs", "min_steps", "max_epochs", "min_tag_steps", "max_intent_epochs"})
+  for (const char* key : {"epochs", "min_steps", "min_steps_without_intents", "max_epochs", "min_tag_steps",
+                          "max_intent_epochs"})
     document.find("training")->erase(key);
   return document;
 }

@@ -26,6 +26,8 @@ using io::counted;
 constexpr int64_t kMostSequencesForFolds = 2000;
 constexpr int64_t kMostTokensForFolds = 40'000;
 constexpr int64_t kFewestSequencesForFolds = 30;
+constexpr int64_t kFewestSequencesForOneFold = 50;
+constexpr int64_t kFoldsOfWhichOneIsTrained = 4;
 constexpr int64_t kReplayedForEachHeldOut = 3;
 constexpr int64_t kReplayedByAnEncoder = 2;
 
@@ -37,7 +39,10 @@ Recipe chosen_recipe(const TrainOptions& options, const Recipe* given,
   if (options.config) recipe = read_recipe_over(recipe, *options.config);
   io::Value& training = *recipe.document.find("training");
   if (options.seed) training.set("seed", *options.seed);
-  if (options.folds) training.set("folds", *options.folds);
+  if (options.folds) {
+    training.set("folds", *options.folds);
+    training.erase("one_fold_for_tags");
+  }
   if (options.minibatch) {
     training.set("minibatch", *options.minibatch);
     training.set("min_epoch_steps", 0);
@@ -123,10 +128,10 @@ bool is_small(const TrainingCorpus& corpus) {
          held->fields[kWordsField].sequences.tokens() <= kMostTokensForFolds;
 }
 
-void deal_folds(const Recipe& recipe, const TrainingCorpus& corpus, int64_t fewest, int64_t seed,
-                Setup& setup) {
+void deal_folds(const Recipe& recipe, const TrainingCorpus& corpus, int64_t folds, int64_t fewest,
+                int64_t seed, Setup& setup) {
   const auto& whole = std::get<data::Corpus>(corpus.content);
-  setup.folds = make_folds(whole, recipe.first_target(Per::sequence), recipe.training.folds, fewest,
+  setup.folds = make_folds(whole, recipe.first_target(Per::sequence), folds, fewest,
                            freshness_for(setup.origin.get()), random::key(seed, kHoldOutStream));
   if (!setup.folds.empty()) setup.spare = whole;
 }
@@ -139,7 +144,10 @@ std::optional<data::Corpus> stand_in_for_dev(const Recipe& recipe, TrainingCorpu
   std::optional<data::Corpus> dev;
   if (training.folds > 0 && is_small(corpus)) {
     // With the same folds for every seed, a threshold means the same after retraining.
-    deal_folds(recipe, corpus, kFewestSequencesForFolds, /*seed=*/1, setup);
+    deal_folds(recipe, corpus, training.folds, kFewestSequencesForFolds, /*seed=*/1, setup);
+  } else if (training.one_fold_for_tags && recipe.first_target(Per::token) && is_small(corpus)) {
+    deal_folds(recipe, corpus, kFoldsOfWhichOneIsTrained, kFewestSequencesForOneFold, /*seed=*/1, setup);
+    if (!setup.folds.empty()) setup.folds.resize(1);
   } else if (training.hold_out > 0) {
     dev = corpus.hold_out(training);
   } else {
@@ -155,7 +163,7 @@ std::optional<data::Corpus> stand_in_for_dev(const Recipe& recipe, TrainingCorpu
                          io::with_commas(dev->size()), counted(sequences, "training sequence"), which));
   } else if (!setup.folds.empty()) {
     notes.note(formatted("no --dev: scores and confidence will come from {} of the sequences{}",
-                         counted(training.folds, "fold"), which));
+                         counted(std::ssize(setup.folds), "fold"), which));
   } else {
     notes.note(formatted(
         "no --dev, and too few sequences to hold out any{}: the last model is kept, and not calibrated",
@@ -309,7 +317,7 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   if (base == nullptr) recipe = fit_to_data(chosen, corpus, options, known);
   std::optional<data::Corpus> dev;
   if (cross_validates) {
-    deal_folds(recipe, corpus, /*fewest=*/0, recipe.training.seed, setup);
+    deal_folds(recipe, corpus, recipe.training.folds, /*fewest=*/0, recipe.training.seed, setup);
     if (setup.folds.empty()) {
       fail("{}: {} need as many distinct sequences{}", corpus.name(), counted(recipe.training.folds, "fold"),
            start.origin ? " with words that are new to the saved model" : "");
