@@ -147,6 +147,15 @@ def test_the_student_of_an_imported_classifier_has_its_probabilities(distil, tmp
         assert learned == pytest.approx(taught, abs=0.06)
 
 
+def test_the_student_of_an_imported_token_classifier_has_its_tags(distil, tmp_path):
+    save_tiny(tmp_path, head="AutoModelForTokenClassification", id2label=dict(enumerate(["DET", "NOUN", "VERB"])))
+    teacher = plait.import_tagger(tmp_path)
+    student = distil(teacher, unlabelled=5 * TEXTS, variations=10)
+    taught, learned = ([each["tags"] for each in model.predict(TEXTS)] for model in (teacher, student))
+    assert len({tag for tags in taught for tag in tags}) > 1
+    assert learned == taught
+
+
 def test_gold_labels_overrule_the_teacher(distil, tmp_path):
     other = {"text": "go to Li", "entities": [], "intent": "fare"}
     with pytest.warns(UserWarning, match="no tags or entities"):

@@ -14,7 +14,17 @@
 namespace plait {
 
 // What a layer can read of the words.
-enum class Feature : uint8_t { word, shape, characters, vector, value_marks, pieces, first_piece, subwords, none };
+enum class Feature : uint8_t {
+  word,
+  shape,
+  characters,
+  vector,
+  value_marks,
+  pieces,
+  first_piece,
+  subwords,
+  none
+};
 inline constexpr size_t kFeatureCount = static_cast<size_t>(Feature::none);
 // As the inputs of a served model are called.
 inline constexpr std::array<const char*, kFeatureCount> kFeatureNames = {

@@ -16,7 +16,7 @@ class Augmenter {
   struct Lesson {
     Examples examples;
     Batch batch;
-    int64_t first = 0;  // the place of its first sequence in the minibatch
+    int64_t first = 0;           // the place of its first sequence in the minibatch
     std::vector<int64_t> lines;  // of its sequences in their file
   };
 

@@ -33,7 +33,7 @@ struct Setup {
   std::shared_ptr<const Model> origin;  // that of --init
   NamedTensors pretrained;              // the weights of --encoder, if folds are to start from them
   bool cuts_at_entities = false;        // as in TextReading
-  const Tutor* tutor = nullptr;  // of a student
+  const Tutor* tutor = nullptr;         // of a student
 
   // Without --dev, a small corpus is learned whole, and models of its folds stand in for scoring. Of a large
   // one, some sequences serve as dev, and are learned afterwards.
@@ -53,7 +53,7 @@ struct Start {
   const Model* resumed = nullptr;
   const Checkpoint* checkpoint = nullptr;  // the rest of that run
   const Recipe* recipe = nullptr;          // in place of the default one
-  const Tutor* tutor = nullptr;  // of a student, whose corpus is a teacher's answers
+  const Tutor* tutor = nullptr;            // of a student, whose corpus is a teacher's answers
 };
 
 // Throws if one is out of range, or at odds with another.

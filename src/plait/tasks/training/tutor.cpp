@@ -8,7 +8,6 @@
 
 #include "plait/core/strided.h"
 #include "plait/ops/elementwise.h"
-#include "plait/ops/norms.h"
 #include "plait/ops/reductions.h"
 #include "plait/tasks/training/calibration.h"
 #include "plait/tasks/training/growth.h"
@@ -20,8 +19,6 @@ namespace {
 
 constexpr size_t kMostWords = 6000;
 constexpr double kSubwordScale = 0.5;  // the root of the table's mean square
-// Shows the student which other intents the teacher finds near.
-constexpr double kTemperature = 2;
 // For calibration, each sentence gets so many labels, which are spread as the teacher's belief is.
 constexpr int kLabelsOfASentence = 10;
 constexpr int64_t kTaggingsOfASentence = 30;
@@ -85,8 +82,7 @@ Guesses Tutor::guess(const Model& student, const Augmenter::Lesson& lesson, nn::
     const Scored& scored = guesses.heads.emplace_back(labelled_rows(scores, lesson.examples[recipe.field]));
     Head::Loss loss;
     if (recipe.field == student.recipe.first_target(Per::sequence)) {
-      const Tensor softened = power(lessons_.intents(lesson.lines), Scalar(1 / kTemperature));
-      loss = head.soft_loss(scores, normalize(softened, -1, /*order=*/1), kTemperature, context);
+      loss = head.soft_loss(scores, lessons_.intents(lesson.lines), /*temperature=*/1, context);
     } else {
       loss = head.loss(scored.scores, scored.targets, context);
     }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kNeighbours = 20;
 // Shares of the sentences. Where there are tags, most must stay well formed.
-constexpr double kStray = 0.06;
+constexpr double kStray = 0.15;
 constexpr double kGarbledWithTags = 0.1;
 constexpr double kSpliced = 0.5;
 constexpr double kSplicedWithinIntent = 0.5;
@@ -20,7 +20,8 @@ constexpr double kNeighbourInValue = 0.4;
 constexpr double kNeighbour = 0.2;
 constexpr double kDropped = 0.12;
 constexpr double kInserted = 0.08;
-constexpr double kFromThesaurus = 0.4;
+constexpr double kReplacedInStray = 0.6;
+constexpr double kFromThesaurus = 0.6;
 
 bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
 
@@ -77,8 +78,11 @@ Variations::Sentence Variations::operator()(const Tensor& key) const {
   Draws draws(key);
   const Source source = draws.one_of(sources_);
   if (has_intents_ && draws.happens(kStray)) {
-    Words words(source.words.size());
-    for (std::string& word : words) word = any_word(draws);
+    // Text on other topics has familiar words too.
+    Words words = spliced(source, draws);
+    for (std::string& word : words) {
+      if (draws.happens(kReplacedInStray)) word = any_word(draws);
+    }
     return {std::move(words), true};
   }
   if (has_tags_ && !(has_intents_ && draws.happens(kGarbledWithTags)))
