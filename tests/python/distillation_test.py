@@ -148,7 +148,9 @@ def test_the_student_of_an_imported_classifier_has_its_probabilities(distil, tmp
 
 
 def test_the_student_of_an_imported_token_classifier_has_its_tags(distil, tmp_path):
-    save_tiny(tmp_path, head="AutoModelForTokenClassification", id2label=dict(enumerate(["DET", "NOUN", "VERB"])))
+    save_tiny(
+        tmp_path, head="AutoModelForTokenClassification", id2label=dict(enumerate(["DET", "NOUN", "VERB"]))
+    )
     teacher = plait.import_tagger(tmp_path)
     student = distil(teacher, unlabelled=5 * TEXTS, variations=10)
     taught, learned = ([each["tags"] for each in model.predict(TEXTS)] for model in (teacher, student))
