@@ -21,7 +21,9 @@ Ragged Cosine::operator()(const Ragged& x, Context& context) const {
   const Tensor scores = linear(normalize(x.values()), normalize(centroids, 0) * Scalar(scale_));
   if (context.training() || familiar_ == 0) return x.with(scores);
   const Tensor familiarity = max(scores, 1, /*keepdims=*/true) / Scalar(scale_ * familiar_);
-  return x.with(scores * square(square(clip(familiarity, kLeastFamiliarity, 1.0))));
+  // Among few labels, scores must shrink further before the best one loses its confidence.
+  const double steepness = 2 + 4 / static_cast<double>(count_);
+  return x.with(scores * power(clip(familiarity, kLeastFamiliarity, 1.0), steepness));
 }
 
 }  // namespace plait::nn
