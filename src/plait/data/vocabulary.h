@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 namespace plait::data {
@@ -25,12 +23,17 @@ class Vocabulary {
   const std::vector<std::string>& names() const { return names_; }
 
  private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
+  struct Slot {
+    uint32_t hash = 0;
+    int32_t id = kNoId;
   };
 
+  // That of the name, or else the empty one where it belongs.
+  size_t slot_of(std::string_view name, uint32_t hash) const;
+  void grow();
+
   std::vector<std::string> names_;
-  std::unordered_map<std::string, int32_t, Hash, std::equal_to<>> ids_;
+  std::vector<Slot> slots_;  // open addressing: a power of two, and at most half full
 };
 
 }  // namespace plait::data

@@ -41,11 +41,12 @@ std::string shape_of(std::string_view word) {
 // The middle of a very long word, such as an address, tells little and is left out.
 template <class Visit>
 void for_each_character(std::string_view word, const Visit& visit) {
-  const std::vector<size_t> starts = io::code_point_starts(word);
-  const size_t count = starts.size() - 1;
+  const auto starts_character = [](unsigned char byte) { return (byte & 0xC0) != 0x80; };
+  const auto count = static_cast<size_t>(std::ranges::count_if(word, starts_character));
   for (size_t i = 0; i < count; ++i) {
-    if (i >= kCharactersAtEachEnd && count - i > kCharactersAtEachEnd) continue;
-    visit(word.substr(starts[i], starts[i + 1] - starts[i]));
+    const size_t size = std::find_if(word.begin() + 1, word.end(), starts_character) - word.begin();
+    if (i < kCharactersAtEachEnd || count - i <= kCharactersAtEachEnd) visit(word.substr(0, size));
+    word.remove_prefix(size);
   }
 }
 

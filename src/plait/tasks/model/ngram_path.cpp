@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "plait/core/format.h"
-#include "plait/kernels/narrow.h"
 
 namespace plait {
 namespace {
@@ -110,16 +109,8 @@ SparseVector NgramPath::vector_of(const text::Ngrams& ngrams) const {
 }
 
 void NgramPath::add_scores(const SparseVector& vector, std::span<float> scores) const {
-  const kernels::Narrow* narrow = kernels::Narrow::of(table_);
-  if (narrow == nullptr) return add_weighted_rows(vector, table_.data<float>(), scores);
-  const int64_t labels = std::ssize(scores);
-  const Buffer<float> rows(std::ssize(vector) * labels);
-  SparseVector renumbered = vector;
-  for (int32_t place = 0; SparseEntry & entry : renumbered) {
-    narrow->widen_rows(entry.index, entry.index + 1, &rows[place * labels]);
-    entry.index = place++;
-  }
-  add_weighted_rows(renumbered, rows.data(), scores);
+  // A quantized table is widened once. It is small, and widening its short rows each time costs a sixth more.
+  add_weighted_rows(vector, table_.data<float>(), scores);
 }
 
 float Mix::factor_for(const SparseVector& ngrams) {
