@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import re
+import shutil
 import subprocess
 
 import numpy as np
@@ -48,8 +50,12 @@ def weights_of(folder):
     return safetensors.numpy.load_file(file)
 
 
-def lessons_of(folder):
-    lines = (folder / "checkpoint" / "lessons" / "sentences.jsonl").read_text().splitlines()
+def lessons_of(distil, folder, *teacher, **options):
+    """A finished run removes them, so this one fails before its first step."""
+    (folder / "failing.toml").write_text('training.frozen = ["absent"]')
+    with pytest.raises(OSError, match="absent"):
+        distil(*teacher, out=folder / "failed", config=folder / "failing.toml", **options)
+    lines = (folder / "failed" / "checkpoint" / "lessons" / "sentences.jsonl").read_text().splitlines()
     return [json.loads(line) for line in lines]
 
 
@@ -86,7 +92,8 @@ def test_unlabelled_text_alone_teaches_every_form_of_the_student(student, scratc
         scores = form.evaluate(REQUESTS)
         assert (scores["f1"], scores["intent_accuracy"]) == (1, 1)
     assert student.training["agreement"] == {"sentences": 2, "tags": 1, "intents": 1}
-    assert len(lessons_of(scratch / "student")) == 98
+    files = [file for file in (scratch / "student").rglob("*") if file.is_file()]
+    assert not [file for file in files if re.search(rb"go\W+to\W+(Oslo|Li|Rom)|fare\W+of", file.read_bytes())]
     stored = sum(file.stat().st_size for file in (scratch / "student").glob("*-????????????????.*"))
     assert student.training["student"]["bytes"] == stored
 
@@ -161,8 +168,8 @@ def test_the_student_of_an_imported_token_classifier_has_its_tags(distil, tmp_pa
 def test_gold_labels_overrule_the_teacher(distil, tmp_path):
     other = {"text": "go to Li", "entities": [], "intent": "fare"}
     with pytest.warns(UserWarning, match="no tags or entities"):
-        distil(train=[other, {"text": "go to Oslo", "intent": "book"}], out=tmp_path, epochs=1)
-    assert lessons_of(tmp_path) == [
+        distil(train=[other, {"text": "go to Oslo", "intent": "book"}], epochs=1)
+    assert lessons_of(distil, tmp_path, train=[other, {"text": "go to Oslo", "intent": "book"}]) == [
         {"tokens": ["go", "to", "Li"], "tags": ["O", "O", "O"], "intent": "fare"},
         {"tokens": ["go", "to", "Oslo"], "tags": ["O", "O", "B-city"], "intent": "book"},
     ]
@@ -173,7 +180,8 @@ def test_a_teacher_without_an_encoder_passes_on_its_values_and_labels_variations
     missing = "a fare Bo Yu"
     train = [each for each in REQUESTS if each["text"] != missing]
     student = distil(teacher, train=train, variations=300, epochs=4, out=tmp_path)
-    assert missing.split() in [lesson["tokens"] for lesson in lessons_of(tmp_path)]
+    lessons = lessons_of(distil, tmp_path, teacher, train=train, variations=300)
+    assert missing.split() in [lesson["tokens"] for lesson in lessons]
     assert student.evaluate(REQUESTS)["f1"] == 1
     assert not list(tmp_path.glob("subwords-*"))
     assert "Kos" in next(tmp_path.glob("features-*.json")).read_text()
@@ -183,13 +191,21 @@ def test_a_stopped_run_resumes_to_the_same_model_without_asking_again(distil, tm
     options = {"train": REQUESTS, "unlabelled": TEXTS, "variations": 20}
     whole = distil(epochs=4, **options)
     distil(epochs=2, out=tmp_path, **options)
-    answers = tmp_path / "checkpoint" / "lessons" / "sentences.jsonl"
-    before = answers.stat()
+    # As if it had been stopped, and not ended.
+    lessons_of(distil, tmp_path, **options)
+    shutil.copytree(tmp_path / "failed" / "checkpoint", tmp_path / "checkpoint", dirs_exist_ok=True)
     for other in {"unlabelled": TEXTS[1:]}, {"train": REQUESTS[1:]}, {"variations": 21}, {"seed": 5}:
         with pytest.raises(ValueError, match="cannot resume with other settings"):
             distil(epochs=4, out=tmp_path, resume=True, **options | other)
-    assert distil(epochs=4, out=tmp_path, resume=True, **options).predict(TEXTS) == whole.predict(TEXTS)
-    assert (answers.stat().st_ino, answers.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+    (tmp_path / "checkpoint" / "lessons" / "lessons.json").write_text(
+        json.dumps(
+            json.loads((tmp_path / "checkpoint" / "lessons" / "lessons.json").read_text()) | {"labelled": 7}
+        )
+    )
+    # Only the second asks again, and so counts again.
+    for labelled in 7, len(REQUESTS):
+        resumed = distil(epochs=4, out=tmp_path, resume=True, **options)
+        assert (resumed.predict(TEXTS), resumed.training["labelled"]) == (whole.predict(TEXTS), labelled)
 
 
 @pytest.mark.usefixtures("student")

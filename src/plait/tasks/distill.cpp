@@ -140,9 +140,8 @@ Distillation distill(const Tagger& teacher, const DistillOptions& options) {
   std::optional<TemporaryFolder> temporary;
   const fs::path folder =
       (options.out ? checkpoint_folder(*options.out) : temporary.emplace().path()) / kLessonsFolder;
-  if (resumes) {
-    Lessons::require_same(folder, teacher, options, seed);
-  } else {
+  if (resumes) Lessons::require_same(folder, teacher, options, seed);
+  if (!resumes || !Lessons::are_in(folder)) {
     std::optional<io::FolderClaim> claim;
     if (options.out) claim.emplace(*options.out);
     Lessons::write(folder, teacher, options, seed, notes);
@@ -156,6 +155,7 @@ Distillation distill(const Tagger& teacher, const DistillOptions& options) {
   training.train = lessons.corpus();
   const Tutor tutor(teacher, lessons, student_recipe());
   TrainResult trained = train_with(training, &tutor);
+  Lessons::discard(folder);
   notes.warnings.insert(notes.warnings.end(), trained.warnings.begin(), trained.warnings.end());
   return {.tagger = trained.tagger,
           .teacher = figures_of(teacher, lessons.held_out(), std::move(teachers_dev)),

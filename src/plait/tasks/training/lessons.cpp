@@ -350,6 +350,16 @@ void Lessons::require_same(const fs::path& folder, const Tagger& teacher, const 
   }
 }
 
+void Lessons::discard(const fs::path& folder) {
+  const Value kept = Value::Table{{"sources", *read_summary(folder).find("sources")}};
+  fs::remove(folder / kCorpusFile);
+  fs::remove(folder / kIntentsFile);
+  io::publish_file(
+      folder / kSummaryFile, [&](io::File& file) { file.write(io::to_json(kept) + '\n'); }, kOwnerOnly);
+}
+
+bool Lessons::are_in(const fs::path& folder) { return fs::exists(folder / kCorpusFile); }
+
 Lessons::Lessons(const fs::path& folder)
     : corpus_(folder / kCorpusFile), intents_(io::File::open(folder / kIntentsFile)) {
   Value document = read_summary(folder);

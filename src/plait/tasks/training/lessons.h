@@ -26,6 +26,9 @@ class Lessons {
   // Throws unless the folder holds what `write` would give.
   static void require_same(const std::filesystem::path& folder, const Tagger& teacher,
                            const DistillOptions& options, int64_t seed);
+  // Removes the text, which must not be shipped with a model. `require_same` can still be asked.
+  static void discard(const std::filesystem::path& folder);
+  static bool are_in(const std::filesystem::path& folder);
 
   explicit Lessons(const std::filesystem::path& folder);
 
