@@ -11,8 +11,8 @@
 #include "plait/core/cores.h"
 #include "plait/core/memory.h"
 #include "plait/ops/matmul.h"
-#include "support/pool.h"
 #include "support/errors.h"
+#include "support/pool.h"
 #include "support/tensors.h"
 
 namespace plait {

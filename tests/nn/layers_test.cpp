@@ -13,8 +13,8 @@
 #include "plait/ops/sequences.h"
 #include "plait/ops/views.h"
 #include "plait/optim/optimizer.h"
-#include "support/pool.h"
 #include "support/errors.h"
+#include "support/pool.h"
 #include "support/tensors.h"
 
 namespace plait::nn {

@@ -136,7 +136,8 @@ def test_the_random_recipes_hold_every_type_that_reads_text():
     types = set(re.findall(r'\{"(\w+)",\s+(?:embeds|maps|scans|pools),', table))
     used = set(re.findall(r"type='(\w+)'", EMBEDDING + "".join(map(random_layers, range(40)))))
     assert len(types) > 20
-    assert types <= used
+    # These need a checkpoint. The tests of fine-tuning and of distillation export them.
+    assert types - used == {"encoder", "subwords"}
 
 
 def assert_same_probabilities(tagger, theirs):

@@ -41,7 +41,7 @@ def declared_in(header):
 
 
 def public_operations():
-    private = tuple((SOURCES / "private_headers.txt").read_text().splitlines())
+    private = tuple(re.findall(r"(?m)^plait/.*", (SOURCES / "private_headers.txt").read_text()))
     headers = [*SOURCES.glob("plait/ops/*.h"), SOURCES / "plait/transforms/scan.h"]
     public = (path for path in headers if not path.relative_to(SOURCES).as_posix().startswith(private))
     return set().union(*(declared_in(path.read_text()) for path in public))
