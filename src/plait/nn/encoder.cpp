@@ -15,7 +15,7 @@ namespace {
 
 constexpr double kTableDeviation = 0.02;
 
-const EncoderOptions& checked(const EncoderOptions& options) {
+EncoderOptions checked(const EncoderOptions& options) {
   positive("Encoder", "the vocabulary's size", options.vocabulary_size);
   positive("Encoder", "the width", options.width);
   positive("Encoder", "the number of layers", options.layers);
