@@ -112,6 +112,8 @@ class FloatPanels final : public FrozenWeight::Packing {
   static constexpr int64_t kActivatedColumns = 256;
   // Few rows want the waits spread finely. Many would spend more on putting their sums aside.
   static constexpr int64_t kPieceWeightsPerTile = 2048;
+  // A weight this small stays in the L2 cache between calls.
+  static constexpr int64_t kMostUnfetched = 64 << 10;
 
   // All rows meet one piece of a panel, and meanwhile the next piece is fetched.
   void multiply_in_pieces(const Matrix<float>& a, int64_t first, int64_t columns,
@@ -120,7 +122,8 @@ class FloatPanels final : public FrozenWeight::Packing {
     const int64_t width = tiles.panel_width;
     const int64_t stride = a.columns * width;
     const float* weights = &packed_.panels[first * a.columns];
-    if (a.rows <= kTileRows) return tiles.multiply(a, {weights, stride, columns}, c);
+    if (a.rows <= kTileRows || packed_.rows * packed_.columns <= kMostUnfetched)
+      return tiles.multiply(a, {weights, stride, columns}, c);
     const float* const end = packed_.panels.data() + a.columns * round_up(packed_.columns, width);
     const int64_t piece =
         divide_up(a.columns, divide_up(stride, divide_up(a.rows, kTileRows) * kPieceWeightsPerTile));
