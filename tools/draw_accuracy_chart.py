@@ -7,10 +7,9 @@ from html import escape
 
 ROW = re.compile(r"^\| one sentence: (.+?) +\| ([\d,]+) µs .*slot F1 ([\d.]+)%", re.MULTILINE)
 NAMES = {"default": "plait, default", "student": "plait, student", "encoder": "plait, MiniLM"}
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 800, 320, 70, 640, 20, 260
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 700, 320, 70, 660, 20, 260
 TICKS = (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)  # milliseconds
 STEP = 5  # points of F1
-LINE = 16
 
 
 def chart(table: str) -> str:
@@ -42,11 +41,10 @@ def chart(table: str) -> str:
     for time, f1, name in rows:
         x, y, is_ours = x_of(time), y_of(f1), name in NAMES
         parts.append(f'<circle cx="{x}" cy="{y}" r="6" fill="{"#2f6fb3" if is_ours else "#888"}"/>')
-        # The peers stand close together, so their names go on lines of their own.
+        # The peers stand close together, so their names go below and above by turns.
         peers += not is_ours
-        parts.append(
-            text(x, y - 12, NAMES[name]) if is_ours else text(x, y + 8 + LINE * peers, f"{name}, MiniLM")
-        )
+        is_below = not is_ours and peers % 2 == 1
+        parts.append(text(x, y + 22 if is_below else y - 12, NAMES.get(name, f"{name}, MiniLM")))
     size = f'viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}"'
     style = 'font-family="sans-serif" font-size="14" fill="#222"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>', *parts, "</svg>"])
