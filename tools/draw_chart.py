@@ -10,7 +10,8 @@ WIDTH, LEFT, LINE, PER_TIMES = 800, 290, 28, 80
 
 
 def chart() -> str:
-    rows = ROW.findall((DOCS / "benchmarks.md").read_text("utf-8").replace("`", ""))
+    summary = (DOCS / "benchmarks.md").read_text("utf-8").split("\n## ")[1]
+    rows = ROW.findall(summary.replace("`", ""))
     bottom = LINE * len(rows) + 10
     parts = [f'<rect width="{WIDTH}" height="{bottom + LINE}" rx="6" fill="#fff"/>']
     for place, (job, peer, ratio) in enumerate(rows):
