@@ -15,7 +15,7 @@
 namespace plait::io {
 
 // Raised whenever an earlier release could misread a new folder. Every earlier version stays readable.
-inline constexpr int64_t kModelFormatVersion = 5;
+inline constexpr int64_t kModelFormatVersion = 6;
 inline constexpr std::string_view kManifestName = "plait-model.json";
 
 using ByteSink = FunctionRef<void(std::string_view)>;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "plait/io/value.h"
@@ -21,21 +22,24 @@ struct PredictOptions {
   int64_t top = 0;              // ranks only so many intents; 0 for all
 };
 
+struct RankedLabel {
+  std::string label;
+  double confidence = 0;
+
+  friend bool operator==(const RankedLabel&, const RankedLabel&) = default;
+};
+
 struct Span {
   std::string label;
   std::string text;   // as the sentence has it
   int64_t start = 0;  // in code points of the sentence
   int64_t end = 0;
   double confidence = 0;  // the probability of just this span, with this label
+  std::string value;      // its canonical form, or else its text
+  std::optional<RankedLabel> role;
+  std::optional<RankedLabel> group;
 
   friend bool operator==(const Span&, const Span&) = default;
-};
-
-struct RankedLabel {
-  std::string label;
-  double confidence = 0;
-
-  friend bool operator==(const RankedLabel&, const RankedLabel&) = default;
 };
 
 // One way to tag a sentence. Its spans have no confidence of their own.
@@ -60,7 +64,8 @@ struct HeadPrediction {
 
 struct Prediction {
   std::string sentence;
-  std::vector<std::string> tokens;  // as they were typed
+  std::vector<std::string> tokens;                         // as they were typed
+  std::vector<std::pair<int64_t, int64_t>> token_offsets;  // the start and end of each, in code points
 
   // From the model's first head for each token, and its first for each sequence. Empty where it has none.
   std::vector<std::string> tags;

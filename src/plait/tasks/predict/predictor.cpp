@@ -55,7 +55,11 @@ class Assembly {
   Prediction prediction() const {
     Prediction prediction{.sentence = std::string(message_.text)};
     prediction.tokens.reserve(message_.tokens.size());
-    for (const text::Token& token : message_.tokens) prediction.tokens.emplace_back(token.text);
+    prediction.token_offsets.reserve(message_.tokens.size());
+    for (const text::Token& token : message_.tokens) {
+      prediction.tokens.emplace_back(token.text);
+      prediction.token_offsets.emplace_back(token.start, token.end);
+    }
     for (size_t head = 0; head < model_.recipe.heads.size(); ++head) {
       if (model_.target(head).per == Per::token) {
         add_tags(head, prediction);
@@ -106,6 +110,7 @@ class Assembly {
                                .text = {opening.text.data(), closing.text.data() + closing.text.size()},
                                .start = opening.start,
                                .end = closing.end});
+      tagging.spans.back().value = tagging.spans.back().text;
       // Hidden punctuation inside the span gets the tag that continues it.
       for (int64_t position = first + 1; position < last; ++position) {
         for (size_t index = passage.tokens[position - 1] + 1; index < passage.tokens[position]; ++index)
