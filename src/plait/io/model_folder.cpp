@@ -120,7 +120,7 @@ Written write_part(const ModelPart& part, File& file) {
   return {spelled(crc), size};
 }
 
-ModelPart read_part(const fs::path& folder, std::string_view name, Settings entry) {
+ModelPart read_part(const fs::path& folder, std::string_view name, Settings entry, LargeParts large) {
   const int64_t size = entry.integer("bytes", {});
   const std::string checksum = entry.text("crc64");
   const std::string listed_name = entry.text("file");
@@ -136,7 +136,8 @@ ModelPart read_part(const fs::path& folder, std::string_view name, Settings entr
   if (file.size() != size) {
     fail<FileError>("{}: the model is damaged: expected {} bytes, found {}", file.name(), size, file.size());
   }
-  const std::optional<SharedBytes> mapped = size >= kLeastMappedBytes ? file.map(size) : std::nullopt;
+  const std::optional<SharedBytes> mapped =
+      large == LargeParts::mapped && size >= kLeastMappedBytes ? file.map(size) : std::nullopt;
   SharedBytes bytes = mapped ? *mapped : file.read_exactly(size);
   const uint64_t whole = mapped ? crc64_of_file(file, size) : crc64(bytes);
   if (spelled(whole) != checksum) {
@@ -146,7 +147,8 @@ ModelPart read_part(const fs::path& folder, std::string_view name, Settings entr
 }
 
 std::vector<ModelPart> read_parts(const fs::path& folder, std::string_view manifest_text,
-                                  std::span<const std::string_view> names, size_t required) {
+                                  std::span<const std::string_view> names, size_t required,
+                                  LargeParts large) {
   Value document = parse_json(manifest_text, (folder / kManifestName).string());
   Settings manifest(document, (folder / kManifestName).string(), "the manifest");
   if (const int64_t version = manifest.integer("version", {1}); version > kModelFormatVersion) {
@@ -159,7 +161,7 @@ std::vector<ModelPart> read_parts(const fs::path& folder, std::string_view manif
   std::vector<ModelPart> parts;
   for (const std::string_view name : names) {
     const bool absent = parts.size() >= required && !entries.has(name);
-    parts.push_back(absent ? ModelPart() : read_part(folder, name, entries.table(name)));
+    parts.push_back(absent ? ModelPart() : read_part(folder, name, entries.table(name), large));
   }
   return parts;
 }
@@ -217,7 +219,7 @@ void save_parts(const fs::path& folder, std::span<const ModelPart> parts, Overwr
 }
 
 std::vector<ModelPart> load_parts(const fs::path& folder, std::span<const std::string_view> names,
-                                  size_t required) {
+                                  size_t required, LargeParts large) {
   // The lock keeps a save from removing the files that this manifest names.
   const File directory = File::open(folder);
   directory.lock(File::Lock::shared);
@@ -228,7 +230,7 @@ std::vector<ModelPart> load_parts(const fs::path& folder, std::span<const std::s
   std::string manifest = read_manifest(folder);
   for (int attempt = 1;; ++attempt) {
     try {
-      return read_parts(folder, manifest, names, required);
+      return read_parts(folder, manifest, names, required, large);
     } catch (const FileError&) {
       const std::string failed = std::exchange(manifest, read_manifest(folder));
       if ((manifest == failed && attempt >= kFewestAttempts) || attempt == kMostAttempts) throw;

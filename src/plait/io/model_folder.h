@@ -28,6 +28,9 @@ struct ModelPart {
 };
 
 enum class Overwrite : bool { no, yes };
+// A mapped file takes memory only where it is read, but ends the process if someone cuts it short, as `cp`
+// does.
+enum class LargeParts : uint8_t { mapped, copied };
 
 bool holds_model(const std::filesystem::path& folder);
 inline constexpr const char* kNoModel = "none";
@@ -44,8 +47,9 @@ void save_parts(const std::filesystem::path& folder, std::span<const ModelPart> 
                 const std::filesystem::path& as_private_as = {});
 
 // The named parts of one save, in the order asked for, checked against their checksums. Those from the place
-// `required` on may be absent, and then come back empty. Large ones are mapped, and outlast later saves.
+// `required` on may be absent, and then come back empty. They outlast later saves.
 std::vector<ModelPart> load_parts(const std::filesystem::path& folder,
-                                  std::span<const std::string_view> names, size_t required = SIZE_MAX);
+                                  std::span<const std::string_view> names, size_t required = SIZE_MAX,
+                                  LargeParts large = LargeParts::mapped);
 
 }  // namespace plait::io

@@ -147,9 +147,9 @@ void Tagger::export_onnx(const std::filesystem::path& file, io::Overwrite overwr
   io::replace_file(file, [&](io::File& opened) { opened.write(bytes); });
 }
 
-Tagger load(const std::filesystem::path& folder, Device device) {
+Tagger load(const std::filesystem::path& folder, Device device, io::LargeParts large) {
   require_available(device);
-  const std::shared_ptr<Model> model = load_model(folder);
+  const std::shared_ptr<Model> model = load_model(folder, large);
   model->network.move_to(device);
   return Tagger(model);
 }

@@ -55,6 +55,7 @@ class Tagger {
   std::shared_ptr<const inference::Engine> engine_;
 };
 
-Tagger load(const std::filesystem::path& folder, Device device = Device::cpu);
+Tagger load(const std::filesystem::path& folder, Device device = Device::cpu,
+            io::LargeParts large = io::LargeParts::mapped);
 
 }  // namespace plait

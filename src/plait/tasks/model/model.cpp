@@ -225,10 +225,10 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
   return parts;
 }
 
-std::shared_ptr<Model> load_model(const std::filesystem::path& folder) {
+std::shared_ptr<Model> load_model(const std::filesystem::path& folder, io::LargeParts large) {
   constexpr std::array<std::string_view, 6> kParts = {kConfigPart,   kVocabulariesPart, kWeightsPart,
                                                       kFeaturesPart, kGraphPart,        kSubwordsPart};
-  const std::vector<io::ModelPart> parts = io::load_parts(folder, kParts, /*required=*/3);
+  const std::vector<io::ModelPart> parts = io::load_parts(folder, kParts, /*required=*/3, large);
   const io::ModelPart& weights = parts[2];
 
   Value document = io::parse_json(parts[0].bytes, parts[0].file);

@@ -49,6 +49,7 @@ int64_t parameter_count(const Model& model);
 io::Value features_of(const Vocabularies& vocabularies);
 
 std::vector<io::ModelPart> parts_of(const Model& model);
-std::shared_ptr<Model> load_model(const std::filesystem::path& folder);
+std::shared_ptr<Model> load_model(const std::filesystem::path& folder,
+                                  io::LargeParts large = io::LargeParts::mapped);
 
 }  // namespace plait
