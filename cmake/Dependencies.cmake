@@ -103,6 +103,15 @@ else()
   plait_headers(plait::protozero ${protozero_source}/include)
 endif()
 
+# Beast and Asio are headers alone.
+find_path(BEAST_INCLUDE_DIR boost/beast.hpp)
+if(BEAST_INCLUDE_DIR)
+  plait_headers(plait::beast ${BEAST_INCLUDE_DIR})
+else()
+  plait_unpack(boost https://archives.boost.io/release/1.83.0/source/boost_1_83_0.tar.bz2)
+  plait_headers(plait::beast ${boost_source})
+endif()
+
 find_library(UTF8PROC_LIBRARY libutf8proc.a)
 find_path(UTF8PROC_INCLUDE_DIR utf8proc.h)
 if(UTF8PROC_LIBRARY AND UTF8PROC_INCLUDE_DIR)
@@ -152,7 +161,7 @@ endif()
 add_library(plait_dependencies INTERFACE)
 target_link_libraries(plait_dependencies INTERFACE
   Threads::Threads hwy plait::fmt plait::toml plait::random123 nlohmann_json::nlohmann_json
-  FastFloat::fast_float plait::protozero utf8proc plait_yaml plait_zlib)
+  FastFloat::fast_float plait::protozero plait::beast utf8proc plait_yaml plait_zlib)
 
 if(PLAIT_BUILD_TESTS)
   find_package(GTest 1.11 CONFIG QUIET)

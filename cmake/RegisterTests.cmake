@@ -29,7 +29,7 @@ set(lower_targets avx2 sse2)
 set(flags_above avx512vl avx2)
 foreach(target flag IN ZIP_LISTS lower_targets flags_above)
   if(cpu_flags MATCHES " ${flag} ")
-    plait_add_unit_tests(unit.${target} PLAIT_SIMD=${target} --gtest_filter=-*Atis*:Cuda*:Cli*:DefaultModel*:FurtherTraining*:Resuming*:SluTraining*:Streaming*)
+    plait_add_unit_tests(unit.${target} PLAIT_SIMD=${target} --gtest_filter=-*Atis*:Cuda*:Cli*:DefaultModel*:FurtherTraining*:Resuming*:Serving*:SluTraining*:Streaming*)
   endif()
 endforeach()
 

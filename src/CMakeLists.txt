@@ -21,11 +21,20 @@ set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${plait_kerne
 target_compile_definitions(plait PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_ALL_SVE|HWY_RVV)")
 
-# Three recipes are part of the library, as string literals.
-foreach(name default encoder student)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/recipes/${name}.toml)
-  file(READ ${PROJECT_SOURCE_DIR}/recipes/${name}.toml recipe)
-  file(CONFIGURE OUTPUT generated/${name}_recipe.inc CONTENT "R\"toml(@recipe@)toml\"\n" @ONLY)
-endforeach()
-set_source_files_properties(plait/recipe/recipe_changes.cpp PROPERTIES
-  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+# Makes each file a string literal, which `source` includes as NAME.inc.
+function(plait_embed source)
+  foreach(file IN LISTS ARGN)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    cmake_path(GET file FILENAME name)
+    file(CONFIGURE OUTPUT generated/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  endforeach()
+  set_source_files_properties(${source} PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()
+
+set(recipes ${PROJECT_SOURCE_DIR}/recipes)
+plait_embed(plait/recipe/recipe_changes.cpp ${recipes}/default.toml ${recipes}/encoder.toml ${recipes}/student.toml)
+file(GLOB assets CONFIGURE_DEPENDS plait/serve/assets/*)
+plait_embed(plait/serve/parts/routes.cpp ${assets})
+set_source_files_properties(plait/serve/parts/routes.cpp PROPERTIES
+  COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")

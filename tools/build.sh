@@ -6,7 +6,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 # Lets checkouts in different folders share compiled files.
 export CCACHE_BASEDIR=$PWD
 
-build_packages=(g++ cmake ninja-build ca-certificates libfmt-dev libcli11-dev libtomlplusplus-dev
+build_packages=(g++ cmake ninja-build ca-certificates libboost-dev libfmt-dev libcli11-dev libtomlplusplus-dev
   nlohmann-json3-dev libfast-float-dev libutf8proc-dev librandom123-dev libprotozero-dev libyaml-dev zlib1g-dev)
 mpi_packages=(libopenmpi-dev openmpi-bin)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 strace time "${mpi_packages[@]}")

@@ -20,6 +20,7 @@ LAYERS = [
     {"train", "deploy", "pretrained"},
     {"recipe"},
     {"tasks"},
+    {"serve"},
     {"apps", "python"},
 ]
 RANKS = {folder: rank for rank, folders in enumerate(LAYERS) for folder in folders}
@@ -31,6 +32,7 @@ EXCEPTED_HEADERS = re.findall(r"^!(plait/.*)", PRIVATE_LIST, re.MULTILINE)
 DEPENDENCIES = (
     "CLI/",
     "Random123/",
+    "boost/",
     "fast_float/",
     "fmt/",
     "hwy/",

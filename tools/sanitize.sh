@@ -3,7 +3,7 @@
 
 all_fuzzers=(ctf text table json yaml gzip records raw matrix vectors subwords encoder_config model checkpoint)
 # The tests that start threads of their own, or compare thread counts. ThreadSanitizer does not work across fork.
-threaded_tests='*Thread*:Bulk.*:Streaming*:WindowedMinibatches.*-*Fork*:*Atis*:Cuda*'
+threaded_tests='*Thread*:Bulk.*:Serving.*:Streaming*:WindowedMinibatches.*-*Fork*:*Atis*:Cuda*'
 
 # Takes the build folder, the sanitizers, then options for CMake.
 configure_sanitized() {

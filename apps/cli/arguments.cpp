@@ -254,6 +254,43 @@ void add_predict(CLI::App& app, Arguments& arguments) {
   add_computing(predict, arguments);
 }
 
+void add_serve(CLI::App& app, Arguments& arguments) {
+  CLI::App& serve = add_command(app, Command::serve, "serve", "Answer HTTP requests, Rasa's too", arguments);
+  ServeOptions& options = arguments.serve;
+  const auto store_models = [&options](const std::vector<std::string>& folders) {
+    if (std::ranges::count(folders, "") > 0) throw UsageError("MODEL: expected a value, got an empty one");
+    options.models.assign(folders.begin(), folders.end());
+  };
+  serve
+      .add_option_function<std::vector<std::string>>("MODEL", store_models,
+                                                     "Model folders; the first is the default")
+      ->type_name("")
+      ->required();
+  add_text(serve, "--host", "ADDRESS", "Where to listen; any but loopback needs a token (default: 127.0.0.1)",
+           [&options](const std::string& host) { options.host = host; });
+  add_number(serve, "--port", "The port; 0 takes a free one (default: 5005)", {0, UINT16_MAX}, options.port);
+  add_path(serve, "--token-file", "FILE", "Holds the token that requests must give (default: $PLAIT_TOKEN)",
+           arguments.token_file);
+  serve.add_flag("--no-token", options.no_token, "Let anyone who can reach the address ask")
+      ->excludes("--token-file");
+  serve
+      .add_option("--allow-host", options.allowed_hosts,
+                  "A name that a proxy on this machine forwards as Host")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  add_share(serve, "--intent-threshold", "Give no intent, or Rasa's nlu_fallback, if the confidence is lower",
+            options.intent_threshold);
+  add_number(serve, "--max-body-bytes", "The largest request (default: 1048576)", {1, kMaxCount},
+             options.max_body_bytes);
+  add_number(serve, "--max-connections", "The most open connections (default: 1000)", {1, kMaxCount},
+             options.max_connections);
+  add_number(serve, "--max-waiting", "The most requests in a queue (default: 1000)", {1, kMaxCount},
+             options.max_waiting);
+  add_number(serve, "--timeout-seconds", "For a request to arrive, to wait, or to be taken (default: 10)",
+             {1, kMaxCount}, options.timeout_seconds);
+  add_computing(serve, arguments);
+}
+
 void add_inspect(CLI::App& app, Arguments& arguments) {
   CLI::App& inspect =
       add_command(app, Command::inspect, "inspect", "Describe a corpus or a model", arguments);
@@ -336,6 +373,7 @@ Arguments parse_arguments(int count, const char* const* values) {
   add_distill(app, arguments);
   add_eval(app, arguments);
   add_predict(app, arguments);
+  add_serve(app, arguments);
   add_inspect(app, arguments);
   add_import(app, arguments);
   add_quantize(app, arguments);
@@ -350,8 +388,8 @@ Arguments parse_arguments(int count, const char* const* values) {
   } catch (const CLI::ParseError& error) {
     reject_unknown_names(app);
     throw UsageError(count > 1 ? error.what()
-                               : "expected a command: train, crossval, distill, eval, predict, inspect, "
-                                 "import, quantize, export or recipe");
+                               : "expected a command: train, crossval, distill, eval, predict, serve, "
+                                 "inspect, import, quantize, export or recipe");
   }
   for (const auto& [role, name] : arguments.reading.fields) {
     if (arguments.command == Command::predict && role != "text")

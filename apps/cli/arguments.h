@@ -7,6 +7,7 @@
 
 #include "plait/core/device.h"
 #include "plait/core/number_format.h"
+#include "plait/serve/server.h"
 #include "plait/tasks/distill.h"
 
 namespace plait::cli {
@@ -18,6 +19,7 @@ enum class Command : uint8_t {
   distill,
   eval,
   predict,
+  serve,
   inspect,
   import_model,
   quantize,
@@ -31,6 +33,8 @@ struct Arguments {
   DistillOptions distill;
   EvaluateOptions evaluate;
   PredictOptions predict;
+  ServeOptions serve;
+  std::filesystem::path token_file;
   std::filesystem::path model;
   std::filesystem::path file = "-";
   std::string checkpoint;     // of import

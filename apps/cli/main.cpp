@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -126,6 +127,31 @@ int predict(const Arguments& arguments) {
   return status;
 }
 
+void serve(const Arguments& arguments) {
+  ServeOptions options = arguments.serve;
+  options.device = arguments.device;
+  options.log = tell;
+  if (const char* token = std::getenv("PLAIT_TOKEN")) options.token = token;
+  if (!arguments.token_file.empty()) options.token = read_token(arguments.token_file);
+  // The usual 1,024 open files would leave little beside the connections.
+  if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &files);
+  }
+  for (const int signal : {SIGINT, SIGTERM}) stop_on(signal, SA_RESETHAND);
+  std::signal(SIGPIPE, SIG_IGN);  // the log's reader may go
+
+  const Server server(options);
+  const std::vector<std::string> models = server.models();
+  if (arguments.json) {
+    print(io::to_json(io::Value::Table{{"url", server.url()}, {"models", io::Value::list_of(models)}}) +
+          '\n');
+  } else {
+    print("Serving " + io::listed(models) + " at " + server.url() + " (Ctrl-C stops it)\n");
+  }
+  while (caught_signal == 0) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+}
+
 int run(const Arguments& arguments) {
   set_thread_count(arguments.threads);
   const auto model = [&] { return load(arguments.model, arguments.device); };
@@ -148,6 +174,9 @@ int run(const Arguments& arguments) {
       break;
     case Command::predict:
       return predict(arguments);
+    case Command::serve:
+      serve(arguments);
+      break;
     case Command::inspect:
       print(render(inspect({arguments.file, arguments.reading}), arguments));
       break;

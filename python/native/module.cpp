@@ -7,6 +7,7 @@
 #include "python/native/define.h"
 #include "python/native/distributed.h"
 #include "python/native/pretrained.h"
+#include "python/native/server.h"
 #include "python/native/subwords.h"
 
 namespace plait::python {
@@ -59,6 +60,7 @@ void define_core(nb::module_& module) {
   define_subwords(core.submodule("subwords", "The tokenizers of pretrained encoders."));
   define_pretrained(core.submodule("pretrained", "Pretrained encoders."), layers);
   define_tagger(core.submodule("tagger", "Training and using a tagger."));
+  define_server(core.submodule("server", "The HTTP server."));
   define_text(core.submodule("text", "The tagger's parts, for a model of one's own."));
 }
 

@@ -18,6 +18,7 @@ from plait._core.ops import *  # noqa: F403
 from plait._encoder import Encoder as Encoder
 from plait._operations import einsum as einsum
 from plait._operations import unique as unique
+from plait._server import Server as Server
 from plait._subwords import Piece as Piece
 from plait._subwords import Subwords as Subwords
 from plait._tagger import Tagger as Tagger

@@ -16,6 +16,7 @@ from plait._core import (
     pretrained as pretrained,
     random as random,
     sampling as sampling,
+    server as server,
     sparse as sparse,
     subwords as subwords,
     tagger as tagger,

@@ -15,6 +15,7 @@
 #include "plait/core/cores.h"
 #include "plait/core/format.h"
 #include "plait/core/job.h"
+#include "plait/core/one_thread.h"
 
 namespace plait {
 namespace {
@@ -176,6 +177,10 @@ void set_thread_count(int count) {
     fail("set_thread_count: expected 0 to {}, got {}", kMaxThreads, count);
   requested_threads = count;
 }
+
+OneThread::OneThread() : was_alone_(std::exchange(inside_loop, true)) {}
+
+OneThread::~OneThread() { inside_loop = was_alone_; }
 
 void assume_cores(int count) { assumed_cores = count; }
 

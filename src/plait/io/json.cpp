@@ -104,22 +104,29 @@ class Writer {
   void write(const Value& value) {
     if (const auto* list = value.as<Value::List>()) return write_items('[', *list, ']');
     if (const auto* table = value.as<Value::Table>()) return write_items('{', *table, '}');
-    if (const auto* text = value.as<std::string>()) return write_scalar(*text);
+    if (const auto* text = value.as<std::string>()) return write_text(*text);
     if (const auto* number = value.as<double>()) return write_scalar(*number);
-    if (const auto* integer = value.as<int64_t>()) return write_scalar(*integer);
+    if (const auto* integer = value.as<int64_t>()) return write_as_it_is(std::to_string(*integer));
     if (const auto* flag = value.as<bool>()) return write_scalar(*flag);
-    if (const auto* numeral = value.as<Value::Numeral>()) {
-      text_ += numeral->text;
-      return;
-    }
+    if (const auto* numeral = value.as<Value::Numeral>()) return write_as_it_is(numeral->text);
     write_scalar(nullptr);
   }
 
  private:
   void write(const Value::Member& member) {
-    write_scalar(member.key);
+    write_text(member.key);
     text_ += ": ";
     write(member.value);
+  }
+
+  void write_as_it_is(std::string_view text) { text_ += text; }
+
+  // Most keys and words need no escapes, and setting up the library's writer takes ten times as long as
+  // copying.
+  void write_text(const std::string& text) {
+    if (!std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }))
+      return write_scalar(text);
+    text_.append(1, '"').append(text).append(1, '"');
   }
 
   // File names need not be UTF-8.

@@ -81,7 +81,7 @@ std::string joined_path(const std::string& key, const std::string& rest) {
 
 std::string_view default_recipe_text() {
   return
-#include "default_recipe.inc"
+#include "default.toml.inc"
       ;
 }
 
@@ -92,7 +92,7 @@ Recipe default_recipe() {
 
 std::string_view student_recipe_text() {
   return
-#include "student_recipe.inc"
+#include "student.toml.inc"
       ;
 }
 
@@ -103,7 +103,7 @@ Recipe student_recipe() {
 
 std::string_view encoder_recipe_text() {
   return
-#include "encoder_recipe.inc"
+#include "encoder.toml.inc"
       ;
 }
 

@@ -78,7 +78,12 @@ function showSpans(spans, model) {
     ...(spans.some((span) => span.group) && { Group: (span) => qualifier(span, "group") }),
     Confidence: (span) => [percent(span.confidence)],
   });
-  const row = (span) => element("tr", "", ...columns.map(([, cell]) => element("td", "", ...cell(span))));
+  const cell = (span, [title, contents]) => {
+    const made = element("td", "", ...contents(span));
+    made.dataset.title = title;
+    return made;
+  };
+  const row = (span) => element("tr", "", ...columns.map((column) => cell(span, column)));
   find("#spans thead").replaceChildren(element("tr", "", ...columns.map(([title]) => element("th", "", title))));
   find("#spans tbody").replaceChildren(...spans.map(row));
   find("#spans .scroller").hidden = spans.length === 0;
