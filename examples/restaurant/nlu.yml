@@ -1,0 +1,215 @@
+# Messages to a restaurant's assistant. A language model wrote and labelled them.
+nlu:
+- intent: book_table
+  examples: |
+    - A table for [two](guests) [tomorrow](day) at [7pm](time), please
+    - can you fit in [6](guests) of us on [Friday](day)?
+    - I'd like to make a reservation
+    - Do you have anything free [tonight](day) around [8](time)?
+    - book a table for [4](guests) on [Saturday](day) at [19:30](time)
+    - hi, looking to come in [next Tuesday](day), there'll be [five](guests) of us
+    - need a table [today](day) at [1pm](time) for [3](guests) people
+    - Could I reserve for [eight](guests) on [12 March](day)? It's my mum's birthday
+    - any tables left for [Sunday](day) lunch
+    - reservation for [2](guests) at [6:45](time)
+    - We're a party of [12](guests), could you take us [this Thursday](day) at [8pm](time)?
+    - table for [one](guests) please
+    - can i book for [tomorrow](day)
+    - I want to book dinner on [Monday](day) for [three](guests)
+    - Is there space for [4](guests) at [half past seven](time)?
+    - pls reserve us a table outside, [Wednesday](day) [6pm](time), [2](guests) adults
+    - Hello! Have you got room for [seven](guests) people on [June 3rd](day) at [noon](time)?
+    - we'd like to come at [9pm](time) [tonight](day) if you have a table
+    - do I need to book or can we just turn up
+    - Put me down for [Friday](day) at [20:00](time), [six](guests) people
+    - Can I get a table by the window for [two](guests) on [14 February](day)?
+    - id like to reserve a table for [10](guests) [next Saturday](day)
+    - [5](guests) people, [Thursday](day), [7:15](time). Possible?
+    - Any availability [this Sunday](day) at [12:30](time) for [four](guests)?
+    - we need somewhere for a work lunch on [Tuesday](day), about [9](guests) people
+    - Can you squeeze in [3](guests) at [8:30pm](time)
+    - new booking for [Saturday](day) at [seven](time) please
+    - I'd love to bring my parents [next Friday](day) at [6](time), so a table for [three](guests)
+    - how do I reserve a table
+    - got a table for [2](guests) [today](day)?
+- intent: change_booking
+  examples: |
+    - Can we move our table to [8pm](time)?
+    - I need to change my reservation
+    - we'll be [5](guests) now, is that ok
+    - Please move booking [R-4821](reference) to [Saturday](day)
+    - could you push our booking back to [8:30](time)
+    - my reference is [R-1093](reference), can we make it [six](guests) people instead
+    - Something came up. Could we come on [Thursday](day) instead?
+    - can I switch my table to [tomorrow](day) at [7pm](time)
+    - We're running late, can you hold the table until [19:45](time)?
+    - change [R-7750](reference) to [4](guests) guests
+    - Is it possible to come a bit earlier, say [6pm](time)?
+    - I booked already but need to reschedule for [next Monday](day)
+    - update my reservation to [three](guests) people please
+    - can you add another person to our booking
+    - I picked the wrong date, it should be [21 April](day)
+    - Could booking [R-3306](reference) be moved to [1pm](time)?
+    - one of us can't come so it'll only be [7](guests)
+    - id like to amend my booking to [Sunday](day) [noon](time)
+    - Can we make it [9](time) instead
+    - need to postpone our dinner to [next Wednesday](day), ref [R-2218](reference)
+    - We have a table booked. Any chance of a later time?
+    - make our reservation for [eight](guests) rather than what I said before
+    - please bring my booking forward to [Friday](day) at [half past six](time)
+    - how do i change the time of my table
+- intent: cancel_booking
+  examples: |
+    - Please cancel my table for [tonight](day)
+    - cancel booking [R-5512](reference)
+    - Sorry, we can't make it on [Friday](day)
+    - I need to cancel a reservation
+    - we won't be coming [tomorrow](day) after all
+    - Could you cancel our [7pm](time) booking? My son is ill
+    - please remove my reservation, the reference is [R-9034](reference)
+    - how do I cancel
+    - Our plans fell through, you can give our table to someone else
+    - cancel the table for [4](guests) on [Saturday](day)
+    - I'm afraid we have to call off our dinner on [9 May](day)
+    - dont need the table anymore
+    - Hi, I'd like to cancel [R-6647](reference) for [this Sunday](day)
+    - we have a booking at [20:30](time) but can't come, sorry
+    - Is there a fee if I cancel my booking?
+    - scrap my reservation for [next Thursday](day)
+    - I booked twice by mistake, please delete [R-1185](reference)
+    - our train is cancelled so we're not going to make it [today](day)
+    - Take us off the list for [Monday](day), please
+    - want to cancel my lunch booking
+- intent: order_food
+  examples: |
+    - I'd like a [margherita](dish) delivered to [14 Mill Lane](address)
+    - can I get a [lasagne](dish) and a [tiramisu](dish) to take away
+    - I want to order some food
+    - one [mushroom risotto](dish) for pickup at [6:30](time)
+    - Send a [pepperoni pizza](dish) and [garlic bread](dish) to [8 Park Road](address) please
+    - could you deliver a [carbonara](dish) at [8pm](time)
+    - I'll have the [minestrone](dish) and some [fries](dish)
+    - takeaway order: [calzone](dish), [caesar salad](dish), [cheesecake](dish)
+    - Can I place an order for delivery?
+    - [spag bol](dish) to [221 Station Street](address)
+    - hi can u do a [gnocchi](dish) for collection at [7](time)
+    - We'd like the [seafood linguine](dish) and the [bruschetta](dish), delivered to [3 Orchard Close](address)
+    - order a [lasagna](dish) for me
+    - Get me a large [margherita](dish) with a side of [chips](dish)
+    - do you deliver to [57 Queens Avenue](address)? I'd like a [carbonara](dish)
+    - I'd like to pick up a [panna cotta](dish) and a [risotto](dish) at [5:45pm](time)
+    - just a [garlic bread](dish) please
+    - can you bring a [four cheese pizza](dish) to [90 High Street](address) by [9pm](time)
+    - I'm starving, I'll take the [spaghetti bolognese](dish)
+    - id like to get a takeaway [tonight](day)
+    - Please deliver [ravioli](dish) and [tiramisu](dish) to [12 Church Way](address) [tomorrow](day) at [noon](time)
+    - add a [caesar salad](dish) to my basket
+    - A [calzone](dish) to go, please
+    - can we order the [meatballs](dish) for delivery, address is [6 Victoria Terrace](address)
+    - I'd like [arancini](dish) and a [pepperoni pizza](dish), I'll collect
+    - delivery to [45 Elm Grove](address) please
+- intent: order_status
+  examples: |
+    - Where is my order?
+    - has [R-8120](reference) left the kitchen yet
+    - I ordered an hour ago and nothing has arrived
+    - how much longer for my [margherita](dish)?
+    - Is my takeaway ready to collect?
+    - any update on order [R-3971](reference)
+    - my food was due at [7:30](time) and it's still not here
+    - when will the driver get here
+    - Can you check on my delivery to [27 Bridge Road](address)?
+    - still waiting for my [lasagne](dish)
+    - track order [R-2764](reference)
+    - Did my order go through? I didn't get an email
+    - whats the eta on my delivery
+    - The app says delivered but I don't have my food
+    - Hi, order number [R-6408](reference), is it on its way?
+    - you said [8pm](time), where's the driver
+    - is the [calzone](dish) I ordered nearly done
+    - why is my delivery so late
+    - status of [R-5093](reference) please
+    - nobody has come to [5 Kings Court](address) yet, is the food coming?
+- intent: ask_menu
+  examples: |
+    - Is the [mushroom risotto](dish) [vegan](diet)?
+    - do you have any [gluten free](diet) options
+    - Can I see the menu?
+    - what's in the [carbonara](dish)
+    - My daughter is [coeliac](diet), what can she eat?
+    - how much is the [lasagne](dish)
+    - anything [vegetarian](diet)?
+    - Does the [tiramisu](dish) have alcohol in it?
+    - what desserts do you do
+    - Can you make the [margherita](dish) [dairy free](diet)?
+    - is there a kids menu
+    - are the [meatballs](dish) [halal](diet)
+    - Which pizzas are [veggie](diet)?
+    - What are the specials [today](day)?
+    - is the [arrabbiata](dish) very spicy
+    - I'm [vegan](diet), is there much for me
+    - do you still do the [seafood linguine](dish)?
+    - What does the [calzone](dish) come with?
+    - are your [fries](dish) [gluten-free](diet)
+    - what would you recommend
+    - Do you have a [nut free](diet) dessert?
+    - how big is the [pepperoni pizza](dish)
+    - we need [plant-based](diet) dishes, do you have some
+    - is the [minestrone](dish) suitable for a [vegetarian](diet)
+    - Could you send me the wine list and prices?
+- intent: opening_hours
+  examples: |
+    - What time do you close [tonight](day)?
+    - are you open on [Sunday](day)
+    - opening hours?
+    - When does the kitchen shut on [Friday](day)?
+    - r u open now
+    - Will you be open on [Christmas Day](day)?
+    - what time do you start serving lunch
+    - are you still open at [11pm](time)
+    - How late can we come on [Saturday](day)?
+    - when do you open [tomorrow](day)
+    - Are you closed on bank holidays?
+    - what are your hours on [Monday](day)
+    - Do you close between lunch and dinner?
+    - until when do you deliver
+    - is the restaurant open [today](day) at [3pm](time)
+    - which days are you shut
+    - What time are last orders?
+    - do you open as early as [10am](time) on [Wednesday](day)
+- intent: talk_to_staff
+  examples: |
+    - Can I talk to a real person?
+    - i want to speak to the manager
+    - this bot is useless, get me a human
+    - What's your phone number?
+    - please have someone call me back
+    - I'd like to make a complaint
+    - is anyone actually there
+    - put me through to the restaurant
+    - You're not understanding me. Can a member of staff help?
+    - human please
+    - who can I contact about a refund
+    - I'd rather discuss this with somebody
+    - how do I get hold of the owner
+    - connect me to customer service
+
+- synonym: lasagne
+  examples: |
+    - lasagna
+- synonym: spaghetti bolognese
+  examples: |
+    - spag bol
+- synonym: fries
+  examples: |
+    - chips
+- synonym: gluten free
+  examples: |
+    - gluten-free
+    - coeliac
+- synonym: vegetarian
+  examples: |
+    - veggie
+- synonym: vegan
+  examples: |
+    - plant-based
