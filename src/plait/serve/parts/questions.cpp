@@ -100,9 +100,13 @@ Question read_rasa_request(const http::Request& request, ModelStore& models, dou
     throw Refusal(Status::bad_request, "plait has no emulation_mode, and replies only in Rasa's own format");
   return from_body(request, [&](Value& body) {
     Job job{.options = {.intent_threshold = threshold, .top = kRasaRankingLength}};
-    job.texts.push_back(take_text(body.find("text"), "'text'"));
+    std::string text = take_text(body.find("text"), "'text'");
     job.source = &model_named(models, request.parameter("model"));
     job.model = job.source->current();
+    if (std::optional<Value> ready = rasa_payload_reply(text, kMostJsonValues))
+      return Question{std::move(job),
+                      [reply = std::move(*ready)](std::span<const Prediction>) { return reply; }};
+    job.texts.push_back(std::move(text));
     return Question{std::move(job), [threshold](std::span<const Prediction> predictions) {
                       return rasa_reply(predictions[0], threshold);
                     }};
