@@ -1,6 +1,7 @@
 #include "plait/serve/parts/questions.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "plait/core/format.h"
@@ -52,6 +53,15 @@ std::vector<std::string> take_texts(Value& list) {
   return texts;
 }
 
+// JSON has one kind of number, and some clients write 3 as 3.0.
+void make_whole_numbers_integers(Value& body) {
+  for (Value::Member& member : *body.as<Value::Table>()) {
+    const double* number = member.value.as<double>();
+    if (number != nullptr && std::abs(*number) <= INT32_MAX && std::trunc(*number) == *number)
+      member.value = static_cast<int64_t>(*number);
+  }
+}
+
 // Bytes stand in for tokens, which only the model's thread has time to count.
 void require_modest_reply(const Job& job) {
   const int64_t ranked =
@@ -76,6 +86,7 @@ Question read_prediction_request(const http::Request& request, ModelStore& model
       fail<FileError>("{}: expected either 'text' or 'texts'", kBody);
     Job job;
     job.texts = text == nullptr ? take_texts(*texts) : std::vector{take_text(text, "'text'")};
+    make_whole_numbers_integers(body);
     io::Settings keys(body, kBody, kBody);
     job.options = {.n_best = keys.integer("n_best", {0, PredictOptions::kMostBest}, 0),
                    .probabilities = keys.flag("probabilities", false),
