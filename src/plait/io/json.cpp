@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -105,7 +107,7 @@ class Writer {
     if (const auto* list = value.as<Value::List>()) return write_items('[', *list, ']');
     if (const auto* table = value.as<Value::Table>()) return write_items('{', *table, '}');
     if (const auto* text = value.as<std::string>()) return write_text(*text);
-    if (const auto* number = value.as<double>()) return write_scalar(*number);
+    if (const auto* number = value.as<double>()) return write_number(*number);
     if (const auto* integer = value.as<int64_t>()) return write_as_it_is(std::to_string(*integer));
     if (const auto* flag = value.as<bool>()) return write_scalar(*flag);
     if (const auto* numeral = value.as<Value::Numeral>()) return write_as_it_is(numeral->text);
@@ -127,6 +129,14 @@ class Writer {
     if (!std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }))
       return write_scalar(text);
     text_.append(1, '"').append(text).append(1, '"');
+  }
+
+  // The library's own digits, again without its writer.
+  void write_number(double number) {
+    if (!std::isfinite(number)) return write_scalar(number);
+    std::array<char, 32> digits{};
+    text_.append(digits.data(),
+                 nlohmann::detail::to_chars(digits.data(), digits.data() + digits.size(), number));
   }
 
   // File names need not be UTF-8.
