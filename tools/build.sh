@@ -9,7 +9,8 @@ export CCACHE_BASEDIR=$PWD
 build_packages=(g++ cmake ninja-build ca-certificates libboost-dev libfmt-dev libcli11-dev libtomlplusplus-dev
   nlohmann-json3-dev libfast-float-dev libutf8proc-dev librandom123-dev libprotozero-dev libyaml-dev zlib1g-dev)
 mpi_packages=(libopenmpi-dev openmpi-bin)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 strace time "${mpi_packages[@]}")
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev python3 strace time curl chromium chromium-driver
+  "${mpi_packages[@]}")
 onednn_option=-Ddnnl_DIR=$PLAIT_CACHE/onednn/lib/cmake/dnnl
 python_options=(-DPLAIT_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$PLAIT_CACHE/build/bin/python")
 # PyTorch takes gigabytes, so the tests and the benchmarks share one copy.
@@ -69,7 +70,7 @@ run_tests() {
 run_benchmarks() {
   install_packages python3 time
   if [[ " $* " != *\ --help\ * ]]; then
-    install_packages "${mpi_packages[@]}"
+    install_packages wrk "${mpi_packages[@]}"
     install_environment peers bench/peers/requirements.txt
     install_environment onednn bench/native/requirements.txt
     build -DPLAIT_BUILD_BENCH=ON "$onednn_option"

@@ -8,6 +8,7 @@ function(plait_add_benchmark name)
 endfunction()
 
 plait_add_benchmark(fma_peak)
+plait_add_benchmark(lone_request)
 plait_add_benchmark(stream)
 plait_add_benchmark(subwords)
 plait_add_benchmark(matmul DNNL::dnnl OpenMP::OpenMP_CXX)
