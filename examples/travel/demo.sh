@@ -22,3 +22,4 @@ show "$plait" eval "$model" "$corpus/dev.tsv"
 show "$plait" predict "$model" "$corpus/requests.txt"
 
 printf '\nTry your own:\n  echo "trains from oslo to rome tomorrow" | %s predict %s\n' "$plait" "$model"
+printf '\nOr try it in a browser. Run this, and open the page at http://127.0.0.1:5005/\n  %s serve %s\n' "$plait" "$model"
