@@ -123,8 +123,8 @@ else()
   plait_add_project(utf8proc utf8proc)
 endif()
 
-# Builds a C library from its sources. The projects of these two need an older CMake, or write into their source.
-function(plait_add_c_library target folder)
+# Builds a library from its sources. The projects of these need an older CMake, or write into their source.
+function(plait_add_sources target folder)
   add_library(${target} STATIC EXCLUDE_FROM_ALL ${ARGN})
   target_include_directories(${target} SYSTEM PUBLIC ${folder})
 endfunction()
@@ -138,7 +138,7 @@ else()
   enable_language(C)
   plait_fetch(yaml yaml/libyaml 0.2.5)
   file(GLOB yaml_files ${yaml_source}/src/*.c)
-  plait_add_c_library(plait_yaml ${yaml_source}/include ${yaml_files})
+  plait_add_sources(plait_yaml ${yaml_source}/include ${yaml_files})
   target_compile_definitions(plait_yaml PRIVATE
     YAML_VERSION_MAJOR=0 YAML_VERSION_MINOR=2 YAML_VERSION_PATCH=5 YAML_VERSION_STRING="0.2.5")
 endif()
@@ -154,14 +154,21 @@ else()
   enable_language(C)
   plait_fetch(zlib madler/zlib v1.3.1)
   file(GLOB zlib_files ${zlib_source}/*.c)
-  plait_add_c_library(plait_zlib ${zlib_source} ${zlib_files})
+  plait_add_sources(plait_zlib ${zlib_source} ${zlib_files})
   target_compile_definitions(plait_zlib PRIVATE HAVE_UNISTD_H)
 endif()
+
+# Debian's static RE2 cannot go into a shared library, such as the Python module.
+include(${CMAKE_CURRENT_LIST_DIR}/Re2Archive.cmake)
+plait_unpack(re2 ${re2_archive})
+file(GLOB re2_files ${re2_source}/re2/*.cc)
+list(FILTER re2_files EXCLUDE REGEX "/(filtered_re2|prefilter|prefilter_tree|set)\\.cc$")
+plait_add_sources(plait_re2 ${re2_source} ${re2_files} ${re2_source}/util/rune.cc ${re2_source}/util/strutil.cc)
 
 add_library(plait_dependencies INTERFACE)
 target_link_libraries(plait_dependencies INTERFACE
   Threads::Threads hwy plait::fmt plait::toml plait::random123 nlohmann_json::nlohmann_json
-  FastFloat::fast_float plait::protozero plait::beast utf8proc plait_yaml plait_zlib)
+  FastFloat::fast_float plait::protozero plait::beast utf8proc plait_yaml plait_zlib $<LINK_ONLY:plait_re2>)
 
 if(PLAIT_BUILD_TESTS)
   find_package(GTest 1.11 CONFIG QUIET)

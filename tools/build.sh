@@ -27,6 +27,7 @@ configure() {
   read -ra user_options <<<"${CMAKE_ARGS:-}"
   install_packages "${build_packages[@]}"
   install_highway
+  install_re2
   cmake -S . -B "$1" --log-level=WARNING -DPLAIT_BUILD_TESTS=OFF -DPLAIT_BUILD_BENCH=OFF \
     -DPLAIT_BUILD_PYTHON=OFF -DPLAIT_CUDA=OFF -DPLAIT_MPI=OFF "${@:2}" "${user_options[@]}" >/dev/null
 }

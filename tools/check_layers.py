@@ -38,6 +38,7 @@ DEPENDENCIES = (
     "hwy/",
     "nlohmann/",
     "protozero/",
+    "re2/",
     "toml++/",
     "utf8proc.h",
     "yaml.h",

@@ -43,28 +43,49 @@ install_packages() {
   apt_as_root install -y --no-install-recommends "${missing[@]}"
 }
 
-# Downloads the upstream archive of a Debian 13 source package to a file, through the machine's own mirror.
+# Downloads the upstream archive of a Debian release's source package to a file, through the machine's own mirror.
 # apt works in a private folder, so the machine's sources and lists stay as they are.
 download_debian_source() {
-  local package=$1 destination=$2 mirror folder
+  local package=$1 release=$2 destination=$3 mirror folder
   [[ -n $(apt-get indextargets) ]] || update_apt_once
   # shellcheck disable=SC2016 # apt expands it
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
   [[ -n $mirror ]] || die "apt knows no Debian mirror. Put the source archive of $package at $destination."
   folder=$(mktemp -d)
   mkdir -p "$folder"/{lists/partial,cache,parts} "$(dirname "$destination")"
-  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$folder/sources.list"
+  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main" >"$folder/sources.list"
   local apt=(apt-get -qq -o "Dir::Etc::SourceList=$folder/sources.list" -o "Dir::Etc::SourceParts=$folder/parts"
     -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder/cache" -o "APT::Sandbox::User=$(id -un)")
   (cd "$folder" && "${apt[@]}" update && "${apt[@]}" source --download-only --tar-only "$package")
-  mv "$folder/$package"_*.orig.tar.gz "$destination"
+  mv "$folder/$package"_*.orig.tar.* "$destination"
   rm -r "$folder"
 }
 
 install_highway() {
   cmake -P cmake/HighwayArchive.cmake 2>/dev/null && return
   step "GitHub is out of reach: taking Highway from Debian's source package"
-  download_debian_source highway "$PLAIT_CACHE/highway-1.2.0.tar.gz"
+  download_debian_source highway trixie "$PLAIT_CACHE/highway-1.2.0.tar.gz"
+}
+
+# Debian leaves out RE2's three generated tables, so they are made again.
+install_re2() {
+  cmake -P cmake/Re2Archive.cmake 2>/dev/null && return
+  step "GitHub is out of reach: taking RE2 from Debian's source package"
+  install_packages python3 perl unicode-data xz-utils
+  local folder
+  folder=$(mktemp -d)
+  download_debian_source re2 bookworm "$folder/source.tar.xz"
+  tar -xf "$folder/source.tar.xz" -C "$folder"
+  (
+    cd "$folder/re2-2022-06-01/re2" || exit
+    sed -i 's|^_UNICODE_DIR = .*|_UNICODE_DIR = "/usr/share/unicode"|' unicode.py
+    python3 -B make_unicode_casefold.py >unicode_casefold.cc
+    python3 -B make_unicode_groups.py >unicode_groups.cc
+    perl make_perl_groups.pl >perl_groups.cc
+  )
+  tar -czf "$folder/whole.tar.gz" -C "$folder" re2-2022-06-01
+  mv "$folder/whole.tar.gz" "$PLAIT_CACHE/re2-2022-06-01-debian.tar.gz"
+  rm -r "$folder"
 }
 
 # Makes $PLAIT_CACHE/NAME a virtual environment that holds the packages of a requirements file, beside those of
