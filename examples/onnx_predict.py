@@ -99,6 +99,7 @@ class Tagger:
         self.shapes, self.characters = ids_of(known["shapes"]), ids_of(known["characters"])
         self.ngrams = {key: row for row, key in enumerate(known.get("ngram_keys", []))}
         self.values = [set(map(bare_words, each["values"])) for each in known["known_values"]]
+        self.patterns = [list(map(re.compile, each.get("patterns", []))) for each in known["known_values"]]
 
     def word_id(self, word: str) -> int:
         is_turkish = (
@@ -147,6 +148,21 @@ class Tagger:
                     marks[first, index, 1] = marks[ends[-1], index, 2] = 1
         return marks.reshape(len(tokens), 3 * len(self.values))
 
+    def pattern_marks(self, tokens: list[str]) -> NDArray[np.float32]:
+        """The same for the matches of each list's patterns, in the tokens with spaces between them."""
+        marks = np.zeros((len(tokens), len(self.patterns), 3), np.float32)
+        text = unicodedata.normalize("NFC", " ".join(tokens))
+        extents = [token.span() for token in re.finditer("[^ ]+", text)]
+        for index, patterns in enumerate(self.patterns):
+            for match in (match for pattern in patterns for match in pattern.finditer(text) if match[0]):
+                if touched := [
+                    at
+                    for at, (start, end) in enumerate(extents)
+                    if start < match.end() and end > match.start()
+                ]:
+                    marks[touched, index, 0] = marks[touched[0], index, 1] = marks[touched[-1], index, 2] = 1
+        return marks.reshape(len(tokens), 3 * len(self.patterns))
+
     def ngram_vector(self, tokens: list[str]) -> dict[int, float]:
         """The value of each known n-gram by its row. With the unknown ones, each group has the length 1."""
         words = [re.sub(r"\d", "0", self.in_lower_case(token)) for token in tokens]
@@ -190,6 +206,8 @@ class Tagger:
         for row, tokens in enumerate(sentences):
             inputs["words"][row, : lengths[row]] = [*self.begin, *map(self.word_id, tokens), *self.end]
             marks[row, : lengths[row]] = self.value_marks(begin + tokens + end)
+            own = marks[row, len(begin) : len(begin) + len(tokens)]
+            np.maximum(own, self.pattern_marks(tokens), out=own)
             for step, token in enumerate(begin + tokens + end):
                 spelling = (self.in_lower_case(token) if self.known["lower_case"] else plain(token)) or token
                 letters = spelling[:12] + spelling[12:][-12:]

@@ -12,6 +12,8 @@ target_link_libraries(plait PRIVATE ${PLAIT_LOWER_LAYERS} plait_options plait_de
 target_precompile_headers(plait PRIVATE <fmt/core.h> <algorithm> <array> <cmath> <filesystem> <functional> <memory>
   <mutex> <numeric> <optional> <ranges> <span> <string> <unordered_map> <variant> <vector>)
 set_source_files_properties(plait/core/format.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+# RE2's root also holds a folder "util", which no other file should see.
+set_source_files_properties(plait/text/pattern.cpp PROPERTIES COMPILE_OPTIONS -isystem${re2_source})
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS plait/kernels/cpu/*.cpp)
 list(APPEND plait_kernel_options $<$<NOT:$<CONFIG:Debug>>:-O3>)

@@ -7,6 +7,7 @@
 #include <memory>
 #include <new>
 #include <string>
+#include <tuple>
 #include <typeinfo>
 #include <utility>
 #include <vector>
@@ -92,6 +93,16 @@ std::vector<plait_span> spans_of(const Prediction& prediction) {
   return spans;
 }
 
+std::vector<plait_meaning> meanings_of(const Prediction& prediction) {
+  std::vector<plait_meaning> meanings;
+  for (const Span& span : prediction.spans) {
+    const auto& [role, group] = std::tie(span.role, span.group);
+    meanings.push_back({span.value.c_str(), role ? role->label.c_str() : nullptr, role ? role->confidence : 0,
+                        group ? group->label.c_str() : nullptr, group ? group->confidence : 0});
+  }
+  return meanings;
+}
+
 std::vector<plait_intent> intents_of(const Prediction& prediction) {
   std::vector<plait_intent> intents;
   for (const auto& [label, confidence] : prediction.intents) intents.push_back({label.c_str(), confidence});
@@ -110,6 +121,7 @@ class OwnedPrediction : public plait_prediction {
     intents = intents_.data();
     intent_count = intents_.size();
     intent = source_.intent ? intents : nullptr;
+    meanings = meanings_.data();
   }
   OwnedPrediction(const OwnedPrediction&) = delete;
   OwnedPrediction& operator=(const OwnedPrediction&) = delete;
@@ -121,6 +133,7 @@ class OwnedPrediction : public plait_prediction {
   const std::vector<const char*> tokens_ = pointers_to(source_.tokens);
   const std::vector<const char*> tags_ = pointers_to(source_.tags);
   const std::vector<plait_span> spans_ = spans_of(source_);
+  const std::vector<plait_meaning> meanings_ = meanings_of(source_);
   const std::vector<plait_intent> intents_ = intents_of(source_);
 };
 

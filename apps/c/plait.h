@@ -35,6 +35,15 @@ typedef struct plait_span {
   double confidence;
 } plait_span;
 
+/* What a span stands for. */
+typedef struct plait_meaning {
+  const char* value; /* its canonical form, or else its text */
+  const char* role;  /* NULL if it has none */
+  double role_confidence;
+  const char* group; /* the same */
+  double group_confidence;
+} plait_meaning;
+
 typedef struct plait_intent {
   const char* label;
   double confidence;
@@ -50,7 +59,8 @@ typedef struct plait_prediction {
   size_t span_count;
   const plait_intent* intents; /* the likeliest first */
   size_t intent_count;
-  const plait_intent* intent; /* the first of them if it reaches the threshold, or else NULL */
+  const plait_intent* intent;    /* the first of them if it reaches the threshold, or else NULL */
+  const plait_meaning* meanings; /* one for each span */
 } plait_prediction;
 
 /* As in "0.1.0". It is not to be freed. */

@@ -152,7 +152,7 @@ void add_learning(CLI::App& train, Arguments& arguments) {
           [&options](const std::vector<std::string>& lists) {
             for (const std::string& list : lists) options.values.push_back(parse_values(list));
           },
-          "Known values of a label, one a line; may be given again")
+          "Known values of a label, one a line, with any canonical form after a tab; may be given again")
       ->type_name("LABEL[,LABEL]=FILE");
   add_path(train, "--vectors", "FILE", "Pretrained word vectors, as GloVe or word2vec text", options.vectors);
   add_reading(train, options.reading);

@@ -14,7 +14,7 @@ static bool print_tags(const plait_tagger* tagger, const char* sentence, char** 
   }
   for (size_t i = 0; i < prediction->span_count; ++i) {
     const plait_span* span = &prediction->spans[i];
-    printf("  %s: %s (%.2f)\n", span->label, span->text, span->confidence);
+    printf("  %s: %s (%.2f)\n", span->label, prediction->meanings[i].value, span->confidence);
   }
   plait_free_prediction(prediction);
   return true;

@@ -15,7 +15,7 @@ namespace {
 
 using std::optional;
 using std::filesystem::path;
-using ValueLists = std::vector<std::tuple<std::vector<std::string>, Source>>;
+using ValueLists = std::vector<std::tuple<std::vector<std::string>, Source, std::vector<std::string>>>;
 
 // What a signal handler raises waits until the run has saved its checkpoint.
 template <class Train, class Options>
@@ -59,8 +59,8 @@ struct Convert<TrainOptions> {
                          .vectors = option<optional<path>>(given, "vectors")};
     if (const auto shards = option<optional<std::vector<path>>>(given, "shards"))
       options.train = Shards{*shards};
-    for (const auto& [labels, list] : option<ValueLists>(given, "values"))
-      options.values.push_back({labels, list});
+    for (const auto& [labels, list, canonical_forms] : option<ValueLists>(given, "values"))
+      options.values.push_back({labels, list, canonical_forms});
     // Cross-validation has none of the rest.
     if (!nb::cast<nb::dict>(given.value).contains("out")) return options;
     options.out = option<optional<path>>(given, "out");

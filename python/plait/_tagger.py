@@ -42,6 +42,7 @@ def _learning(
         (
             [labels] if isinstance(labels, str) else labels,
             known if isinstance(known, str | os.PathLike) else list(known),
+            list(known.values()) if isinstance(known, Mapping) else [],
         )
         for labels, known in (values or {}).items()
     ]
@@ -227,7 +228,7 @@ def train(
     resume: bool = False,
     checkpoint_seconds: int = 30,
     init: PathLike | None = None,
-    values: Mapping[Any, PathLike | Iterable[str]] | None = None,
+    values: Mapping[Any, PathLike | Iterable[str] | Mapping[str, str]] | None = None,
     vectors: PathLike | None = None,
     tensorboard: PathLike | None = None,
     profile: bool = False,
@@ -239,8 +240,8 @@ def train(
 
     A corpus is a path, or dicts with the keys of JSON Lines; `train` may also be the paths of shards.
     `encoder` is a pretrained one to fine-tune: its name on the hub, or a folder.
-    `values` maps a label, or a tuple of labels, to a file or a list. Without `out` nothing is saved. With it,
-    Ctrl-C leaves a run for `resume` to finish.
+    `values` maps a label, or a tuple of labels, to a file, a list, or a dict from each text to its canonical
+    form. Without `out` nothing is saved. With it, Ctrl-C leaves a run for `resume` to finish.
     """
     options = _learning("train", train, encoder, values) | {
         "window": window,
@@ -356,7 +357,7 @@ def crossval(
     epochs: int | None = None,
     minibatch: int | None = None,
     init: PathLike | None = None,
-    values: Mapping[Any, PathLike | Iterable[str]] | None = None,
+    values: Mapping[Any, PathLike | Iterable[str] | Mapping[str, str]] | None = None,
     vectors: PathLike | None = None,
     threads: int | None = None,
     device: str = "cpu",

@@ -69,6 +69,21 @@ class CInterface : public ::testing::Test {
   const Tagger reference = load(model_folder());
 };
 
+TEST_F(CInterface, EachSpanHasAMeaning) {
+  tagger.reset(plait_load(testing::source_path("tests/tasks/model-v6").c_str(), nullptr, nullptr));
+  const PredictionHandle trip = predict("fly from NYC to Oslo");
+  ASSERT_EQ(trip->span_count, 2);
+  EXPECT_STREQ(trip->meanings[0].value, "New York");
+  EXPECT_STREQ(trip->meanings[1].value, "Oslo");
+  EXPECT_STREQ(trip->meanings[1].role, "to");
+  EXPECT_STREQ(trip->meanings[1].group, "1");
+  EXPECT_GT(std::min(trip->meanings[1].role_confidence, trip->meanings[1].group_confidence), 0.5);
+  const PredictionHandle weather = predict("weather in Oslo");
+  ASSERT_EQ(weather->span_count, 1);
+  EXPECT_EQ(weather->meanings[0].role, nullptr);
+  EXPECT_EQ(weather->meanings[0].group, nullptr);
+}
+
 TEST_F(CInterface, APredictionOutlivesItsSentenceAndItsTagger) {
   const PredictionHandle found = predict(std::string(kSentences[0]).c_str());
   tagger.reset();

@@ -8,6 +8,7 @@ namespace {
 using namespace plait::testing;
 using ::testing::ElementsAre;
 using Entry = data::Glossary::Entry;
+using Use = data::Glossary::Use;
 
 TEST(Rasa, ReadsEveryKindOfBlockAndAnnotation) {
   const Reading reading = read_as("nlu.yml", R"(version: "3.1"
@@ -43,9 +44,11 @@ nlu:
   EXPECT_THAT(reading.lines, ElementsAre(5, 6, 7, 11, 15));
   EXPECT_THAT(reading.glossary.synonyms, ElementsAre(Entry{"New York", {"NYC", "the big apple"}}));
   EXPECT_THAT(reading.glossary.lookups, ElementsAre(Entry{"city", {"Oslo"}}));
-  EXPECT_THAT(reading.glossary.patterns, ElementsAre(Entry{"zip", {"[0-9]{5}"}}));
-  EXPECT_THAT(reading.warnings, ::testing::AllOf(Says("nlu.yml:7: an entity within"),
-                                                 Says("1 synonym, 1 look-up and 1 pattern")));
+  EXPECT_THAT(reading.glossary.patterns,
+              ElementsAre(::testing::FieldsAre("zip", ElementsAre("[0-9]{5}"), Use::untold, "",
+                                               ::testing::EndsWith("nlu.yml:25"))));
+  EXPECT_THAT(reading.warnings, Says("nlu.yml:7: an entity within"));
+  EXPECT_THAT(reading.notes, Says("1 synonym, 1 look-up and 1 pattern"));
 }
 
 TEST(Rasa, ErrorsNameTheLine) {
@@ -93,7 +96,9 @@ TEST(Luis, NamesTheLastCharacterInUtf16) {
       "closedLists": [{"name": "city", "subLists": [{"canonicalForm": "New York", "list": ["NYC"]}]}]})");
   EXPECT_THAT(app.sentences, ElementsAre("🎉 to [new york](place@to) =go"));
   EXPECT_THAT(app.warnings, Says("an entity within"));
-  EXPECT_THAT(app.glossary.synonyms, ElementsAre(Entry{"New York", {"NYC"}}));
+  EXPECT_THAT(app.glossary.synonyms,
+              ElementsAre(Entry{"New York", {"New York", "NYC"}, Use::untold, "city"}));
+  EXPECT_THAT(app.glossary.lookups, ElementsAre(Entry{"city", {"New York", "NYC"}, Use::entity}));
   EXPECT_EQ(read_as("batch.json", utterances).sentences, app.sentences);
 }
 
@@ -102,7 +107,9 @@ TEST(Snips, ADatasetLabelsBySlotName) {
       "entities": {"place": {"data": [{"value": "New York", "synonyms": ["NYC"]}]}, "snips/date": {}},
       "intents": {"go": {"utterances": [{"data": [{"text": "på "}, {"text": "NYC", "entity": "place", "slot_name": "to"}]}]}}})");
   EXPECT_THAT(reading.sentences, ElementsAre("på [NYC](to) =go"));
-  EXPECT_THAT(reading.glossary.synonyms, ElementsAre(Entry{"New York", {"NYC"}}));
+  EXPECT_THAT(reading.glossary.synonyms,
+              ElementsAre(Entry{"New York", {"New York", "NYC"}, Use::untold, "place"}));
+  EXPECT_THAT(reading.glossary.slots, ElementsAre(Entry{"place", {"to"}}));
 }
 
 TEST(Luis, ItsSuccessorCluIsReadToo) {

@@ -85,7 +85,7 @@ TEST(JsonObjects, NoLabelsAreDroppedInSilence) {
   const Reading reading = read_lines(
       R"({"text": "NYC", "entities": [{"start": 0, "end": 3, "entity": "city", "value": "New York", "role": "to", "group": 1}]})");
   EXPECT_THAT(reading.sentences, ElementsAre("[NYC](city:New York@to%1)"));
-  EXPECT_THAT(reading.warnings, Says("not yet used: 1 entity value, 1 role and 1 group"));
+  EXPECT_THAT(reading.notes, Says("found 1 entity value, 1 role and 1 group"));
 }
 
 TEST(Offsets, InAnotherUnitAreRefusedUntilItIsNamed) {

@@ -93,6 +93,14 @@ def test_the_tutorial_prints_what_it_shows(checkout):
             output = next(outputs)
 
 
+def test_the_page_on_values_prints_what_it_shows(checkout):
+    page = DOCS / "values.md"
+    (excerpt,) = code(page, "yaml")
+    assert set(excerpt.splitlines()) <= set((ROOT / "examples/payments/nlu.yml").read_text().splitlines())
+    for commands, shown in zip(code(page, "sh"), code(page, "text"), strict=True):
+        assert_prints(shell(commands, checkout), shown)
+
+
 def write_requests(folder):
     """The README's sentence, and more of its form. They are generated and model-labelled."""
     (example,) = code(README, "json")

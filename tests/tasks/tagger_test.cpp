@@ -154,6 +154,27 @@ TEST(Tagger, ModelsOfFormatVersion5StillLoadAndPredict) {
   EXPECT_EQ(encoded.intent.value().label, "fare");
 }
 
+// Roles rest on hashes, so this also fails if a feature of a span changes its key.
+TEST(Tagger, AModelOfFormatVersion6StillLoadsAndPredicts) {
+  const Tagger tagger = load(testing::source_path("tests/tasks/model-v6"));
+  const Prediction trip = tagger.predict("to nyc out of Cape Town");
+  ASSERT_THAT(spans_of(trip), ElementsAre("city:nyc", "city:Cape Town"));
+  EXPECT_EQ(trip.spans[0].value, "New York");
+  EXPECT_EQ(trip.spans[0].role.value().label, "to");
+  EXPECT_EQ(trip.spans[1].role.value().label, "from");
+  EXPECT_NEAR(trip.spans[1].role.value().confidence, 0.88182, 1e-4);
+  EXPECT_EQ(trip.spans[1].group.value().label, "1");
+  EXPECT_THAT(spans_of(tagger.predict("where is ab-42 now")), ElementsAre("ticket:ab-42"));
+}
+
+TEST(Tagger, RolesWithoutTheirWeightsAreAClearError) {
+  const Scratch scratch;
+  std::vector<io::ModelPart> parts = parts_of(*load_model(testing::source_path("tests/tasks/model-v6")));
+  std::erase_if(parts, [](const io::ModelPart& part) { return part.name == "roles.safetensors"; });
+  io::save_parts(scratch.path(), parts, io::Overwrite::yes);
+  EXPECT_THAT([&] { load(scratch.path()); }, FailsWith<FileError>("config-", "does not hold their weights"));
+}
+
 TEST(Tagger, WeightsThatDoNotFitTheConfigurationAreAClearError) {
   const Scratch scratch;
   for (const char* name : {"tests/tasks/model-v1", "tests/tasks/model-v2"}) {

@@ -9,6 +9,7 @@
 
 #include "plait/core/function_ref.h"
 #include "plait/core/ragged.h"
+#include "plait/data/sentence.h"
 #include "plait/data/stream.h"
 #include "plait/data/vocabulary.h"
 
@@ -52,12 +53,8 @@ struct Field {
   void translate(FunctionRef<int32_t(std::string_view)> id_of);
 };
 
-// A span of a text, in code points.
-struct Mention {
-  int64_t start = 0;
-  int64_t end = 0;
-  std::string label;
-};
+// A span of a text that has been checked.
+using Mention = Entity;
 
 // What a sequence was split from.
 struct RawText {
@@ -73,6 +70,7 @@ struct Corpus {
   std::string name;            // of that file
   std::vector<std::string> notes;
   std::vector<std::string> warnings;
+  Glossary glossary;  // of a corpus as it was read, and not of a selection
   // Null for a sequence that came as tokens. It ends with the last one that did not.
   std::vector<std::shared_ptr<const RawText>> texts;
   // The same for a sequence's file, where that is not `name`.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "plait/nn/encoder.h"
 #include "plait/text/known_values.h"
 #include "plait/text/subwords/subwords.h"
+#include "plait/text/synonyms.h"
 
 namespace plait {
 
@@ -34,11 +36,18 @@ struct Vocabularies {
   data::Vocabulary vector_words;
   Tensor vectors;  // a pretrained row for each of those
   std::vector<text::ValueList> value_lists;
+  // Tables and patterns that find entities of their name by themselves. No layer reads these two.
+  std::vector<text::ValueList> entity_rules;
+  text::SynonymTable synonyms;
   text::Splitting splitting;
   // Folded words that began spans and never went on with one. Only a model that hides the hyphen has them.
   data::Vocabulary span_openers;
   std::optional<Pretrained> encoder;
   std::optional<text::Subwords> subwords;  // of a student, which has its teacher's
+
+  bool knows_values_of_a_label() const {
+    return std::ranges::any_of(value_lists, [](const text::ValueList& list) { return !list.labels.empty(); });
+  }
 };
 
 }  // namespace plait

@@ -78,8 +78,9 @@ TrainOptions student_options(const Model& teacher, const DistillOptions& options
                    .checkpoint_seconds = options.checkpoint_seconds,
                    .progress = options.progress,
                    .interrupted = options.interrupted};
-  for (const auto& [labels, values] : teacher.vocabularies.value_lists)
-    own.values.push_back({labels, values});
+  for (const text::ValueList& list : teacher.vocabularies.value_lists) {
+    if (!list.labels.empty()) own.values.push_back({list.labels, list.values});
+  }
   return own;
 }
 
@@ -120,7 +121,8 @@ Agreement agreement_of(const Tagger& teacher, const Tagger& student, std::span<c
   }
   Agreement agreement{std::ssize(sentences)};
   if (!student.intents().empty()) agreement.intents = rate(same_intents, agreement.sentences);
-  if (!student.labels().empty()) agreement.tags = score_tags(taught_tags, learned_tags).total.f1();
+  if (student.model().recipe.first_target(Per::token))
+    agreement.tags = score_tags(taught_tags, learned_tags).total.f1();
   return agreement;
 }
 

@@ -9,6 +9,7 @@
 #include "plait/io/checksum.h"
 #include "plait/tasks/head_tally.h"
 #include "plait/tasks/predict/predictor.h"
+#include "plait/tasks/role_tally.h"
 #include "plait/train/trainer.h"
 
 namespace plait {
@@ -16,7 +17,8 @@ namespace {
 
 constexpr int64_t kTokensAtOnce = 20'000;
 
-void tally_predictions(const Predictor& predictor, const data::Corpus& corpus, std::span<HeadTally> tallies) {
+void tally_predictions(const Predictor& predictor, const data::Corpus& corpus, std::span<HeadTally> tallies,
+                       RoleTally& roles) {
   for (int64_t sequence = 0; sequence < corpus.size();) {
     check_interrupt();
     std::vector<int64_t> sequences;
@@ -30,14 +32,15 @@ void tally_predictions(const Predictor& predictor, const data::Corpus& corpus, s
       for (HeadTally& tally : tallies) {
         if (tally.scores_predictions()) tally.add(sequences[place], messages[place], prediction);
       }
+      roles.add(*corpus.text_of(sequences[place]), messages[place].tokens, prediction.spans);
       ++place;
     }
   }
 }
 
 // Gives the summed loss.
-double tally_trial(const Trial& trial, std::span<HeadTally> tallies, const EvaluateOptions& options,
-                   const inference::Engine* engine, bool predicts) {
+double tally_trial(const Trial& trial, std::span<HeadTally> tallies, RoleTally& roles,
+                   const EvaluateOptions& options, const inference::Engine* engine, bool predicts) {
   const data::Corpus& corpus = trial.dataset->corpus;
   predicts = predicts && !corpus.texts.empty();
   double summed_loss = 0;
@@ -52,7 +55,8 @@ double tally_trial(const Trial& trial, std::span<HeadTally> tallies, const Evalu
   };
   guess_all(*trial.model, *trial.dataset, tally_all, engine);
   if (predicts)
-    tally_predictions(Predictor(*trial.model, engine, {.top = options.mistakes ? 0 : 1}), corpus, tallies);
+    tally_predictions(Predictor(*trial.model, engine, {.top = options.mistakes ? 0 : 1}), corpus, tallies,
+                      roles);
   return summed_loss;
 }
 
@@ -79,13 +83,16 @@ Evaluation evaluate(std::span<const Trial> trials, const EvaluateOptions& option
   if (tallies.empty()) fail_without_labels(first.name, recipe.fields[recipe.heads[0].field]);
   Evaluation evaluation{.options = options, .notes = first.notes, .warnings = first.warnings};
   int64_t distinct = 0;
+  RoleTally roles;
   for (const Trial& trial : trials) {
     for (HeadTally& tally : tallies) tally.begin(trial, evaluation.sequences);
-    evaluation.loss += tally_trial(trial, tallies, options, engine, predicts);
+    evaluation.loss += tally_trial(trial, tallies, roles, options, engine, predicts);
     evaluation.sequences += trial.dataset->corpus.size();
     evaluation.tokens += trial.dataset->file_tokens;
     distinct += count_distinct(*trial.dataset);
   }
+  evaluation.roles = roles.roles();
+  evaluation.groups = roles.groups();
   evaluation.loss = rate(evaluation.loss, tallies[0].positions_with_loss());
   const double distinct_share = rate(distinct, evaluation.sequences);
 

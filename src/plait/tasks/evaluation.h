@@ -57,6 +57,8 @@ struct Evaluation {
   double sentence_accuracy = 0;  // the share of sequences that every head got wholly right
   Interval sentence_interval;
   std::vector<HeadScores> heads;  // those that the corpus has labels for; those for each token come first
+  // Of the spans that have a role or a group, under names such as "city.from". Only raw text can have them.
+  std::optional<TagScores> roles, groups;
   EvaluateOptions options;
   std::vector<Mistake> mistakes;
   std::vector<std::string> notes;  // on how the corpus was read

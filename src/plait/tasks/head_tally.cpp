@@ -93,12 +93,14 @@ void HeadTally::add(int64_t sequence, const Message& message, const Prediction& 
   }
   const data::RawText& text = *trial_.dataset->corpus.text_of(sequence);
   if (!text.has_tags) return;
-  const Alignment aligned = align(text, message, prediction);
+  // Nothing tells whether a rule is right if neither corpus marks its entities.
+  std::vector<Span> spans = prediction.spans;
+  std::erase_if(spans, [&](const Span& span) { return scorer_.scheme().labels().find(span.label) == kNoId; });
+  const Alignment aligned = align(text, message, spans);
   std::vector<Verdict> verdicts;
   for (const Alignment::Span& span : aligned.predicted) {
     const auto gold = std::ranges::lower_bound(aligned.gold, span.first, {}, &Alignment::Span::first);
-    verdicts.push_back(
-        {prediction.spans[verdicts.size()].confidence, gold != aligned.gold.end() && *gold == span});
+    verdicts.push_back({spans[verdicts.size()].confidence, gold != aligned.gold.end() && *gold == span});
   }
   score(sequence, tags_of(aligned.gold, aligned.pieces.size()),
         tags_of(aligned.predicted, aligned.pieces.size()), verdicts, [&] { return aligned.pieces; });

@@ -7,6 +7,8 @@
 #include "plait/io/model_folder.h"
 #include "plait/recipe/recipe_changes.h"
 #include "plait/tasks/corpus/dataset.h"
+#include "plait/tasks/model/span_classifier.h"
+#include "plait/tasks/training/glossary_use.h"
 #include "plait/tasks/training/training_corpus.h"
 
 namespace plait {
@@ -62,6 +64,7 @@ TextSummary summarize(const Recipe& recipe, data::Corpus corpus) {
   {
     TrainingCorpus as_in_training(recipe, corpus);
     as_in_training.report(recipe, /*is_new=*/true, notes);
+    for (const std::string& problem : problems_with_patterns(corpus.glossary)) notes.warn(problem);
     if (!as_in_training.text().splitting.rules().empty())
       split_again(recipe, corpus, text::Tokenizer(as_in_training.text().splitting));
   }
@@ -131,13 +134,24 @@ ModelSummary summarize(const Model& model) {
   }
   const Vocabularies& known = model.vocabularies;
   int64_t values = 0;
-  for (const text::ValueList& list : known.value_lists) values += std::ssize(list.values);
+  int64_t patterns = 0;
+  for (const text::ValueList& list : known.value_lists) {
+    values += std::ssize(list.values);
+    patterns += std::ssize(list.patterns);
+  }
+  int64_t synonyms = 0;
+  for (const auto& [label, entries] : known.synonyms) synonyms += std::ssize(entries);
   for (const NamedCount& more : {NamedCount{"word shapes", known.shapes.size()},
                                  {"word characters", known.characters.size()},
                                  {"pretrained vectors", known.vector_words.size()},
                                  {"pieces", known.encoder ? known.encoder->subwords.size() : 0},
                                  {"subwords", known.subwords ? known.subwords->size() : 0},
                                  {"known values", values},
+                                 {"patterns", patterns},
+                                 {"entity rules", std::ssize(known.entity_rules)},
+                                 {"synonyms", synonyms},
+                                 {"roles", model.roles ? model.roles->classes().names.size() : 0},
+                                 {"groups", model.groups ? model.groups->classes().names.size() : 0},
                                  {"n-grams", model.ngrams ? model.ngrams->keys().size() : 0}}) {
     if (more.count > 0) summary.vocabularies.push_back(more);
   }

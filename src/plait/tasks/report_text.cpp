@@ -49,6 +49,19 @@ Row row_of(const std::string& label, const Matches& matches) {
           with_commas(matches.gold)};
 }
 
+// As Rasa's training data has it.
+std::string annotation_of(const Span& span) {
+  const bool has_value = span.value != span.text;
+  if (!span.role && !span.group && !has_value) return formatted("({})", span.label);
+  if (!span.role && !span.group && span.value.find_first_of("()") == std::string::npos)
+    return formatted("({}:{})", span.label, span.value);
+  io::Value object = io::Value::Table{{"entity", span.label}};
+  if (has_value) object.set("value", span.value);
+  if (span.role) object.set("role", span.role->label);
+  if (span.group) object.set("group", span.group->label);
+  return io::to_json(object);
+}
+
 std::string with_spans_marked(std::string_view rest, std::span<const Span> spans) {
   int64_t position = 0;
   const auto take_until = [&](int64_t end) {
@@ -59,7 +72,7 @@ std::string with_spans_marked(std::string_view rest, std::span<const Span> spans
   std::string text;
   for (const Span& span : spans) {
     text += take_until(span.start);
-    text += formatted("[{}]({})", take_until(span.end), span.label);
+    text += formatted("[{}]{}", take_until(span.end), annotation_of(span));
   }
   text += rest;
   std::ranges::replace_if(text, [](char each) { return each == '\t' || each == '\n' || each == '\r'; }, ' ');
@@ -212,15 +225,24 @@ std::string main_scores(const Evaluation& evaluation, bool with_intervals) {
                       score_of(head.scores.by_spans ? head.scores.total.f1() : 1 - head.scores.error(),
                                with_intervals ? &head.interval : nullptr));
   }
+  if (evaluation.roles) text += formatted("roles F1 {}, ", percent(evaluation.roles->total.f1()));
+  if (evaluation.groups) text += formatted("groups F1 {}, ", percent(evaluation.groups->total.f1()));
   return text + "sentences wholly right " +
          score_of(evaluation.sentence_accuracy, with_intervals ? &evaluation.sentence_interval : nullptr);
 }
 
-std::string table_of(const HeadScores& head) {
-  std::vector<Row> rows = {{head.target, "precision", "recall", "F1", "support"}};
-  for (const auto& [label, matches] : head.scores.labels) rows.push_back(row_of(label, matches));
-  rows.push_back(row_of("(all)", head.scores.total));
+std::string table_of(const std::string& title, const TagScores& scores) {
+  std::vector<Row> rows = {{title, "precision", "recall", "F1", "support"}};
+  for (const auto& [label, matches] : scores.labels) rows.push_back(row_of(label, matches));
+  rows.push_back(row_of("(all)", scores.total));
   return table_of(std::move(rows), 1);
+}
+
+std::string table_of(const HeadScores& head) { return table_of(head.target, head.scores); }
+
+std::string role_tables(const Evaluation& evaluation) {
+  return (evaluation.roles ? table_of("roles", *evaluation.roles) + '\n' : "") +
+         (evaluation.groups ? table_of("groups", *evaluation.groups) + '\n' : "");
 }
 
 std::string suspects_of(const CrossValidation& result) {
@@ -256,6 +278,7 @@ std::string to_text(const CrossValidation& result) {
   const HeadScores& main = evaluation.heads[result.head];
   std::string text;
   for (const HeadScores& head : evaluation.heads) text += table_of(head) + '\n';
+  text += role_tables(evaluation);
   if (!main.scores.confusions.empty()) text += confusions_of(main) + '\n';
   std::vector<Row> rows = {{main.target + " threshold", "answered", "right among those"}};
   for (const auto& [threshold, answered, accuracy] : result.thresholds)
@@ -313,7 +336,7 @@ std::string to_text(const Evaluation& evaluation) {
     text += table_of(head) + '\n';
     if (evaluation.options.confusions) text += confusions_of(head) + '\n';
   }
-  text += text_of(evaluation.notes, evaluation.warnings);
+  text += role_tables(evaluation) + text_of(evaluation.notes, evaluation.warnings);
   return formatted("{}{}, {}\n{}\n", text, counted(evaluation.sequences, "sequence"),
                    counted(evaluation.tokens, "token"), headline(evaluation));
 }

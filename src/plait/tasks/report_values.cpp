@@ -95,6 +95,15 @@ Value value_of(const std::vector<Span>& spans, bool with_confidence = true) {
     list.emplace_back(
         Value::Table{{"label", span.label}, {"text", span.text}, {"start", span.start}, {"end", span.end}});
     if (with_confidence) list.back().set("confidence", span.confidence);
+    list.back().set("value", span.value);
+    if (span.role) {
+      list.back().set("role", span.role->label);
+      list.back().set("role_confidence", span.role->confidence);
+    }
+    if (span.group) {
+      list.back().set("group", span.group->label);
+      list.back().set("group_confidence", span.group->confidence);
+    }
   }
   return list;
 }
@@ -259,6 +268,11 @@ Value to_value(const Evaluation& evaluation) {
   table.set("sentence_accuracy", evaluation.sentence_accuracy);
   table.set("intervals", intervals_of(evaluation));
   if (evaluation.heads.size() > 1) table.set("other_heads", std::move(heads));
+  for (const auto& [key, scores] : {std::pair("roles", &evaluation.roles), {"groups", &evaluation.groups}}) {
+    if (!*scores) continue;
+    Value& own = table.set(key, to_value(**scores));
+    own.erase("error");
+  }
   if (evaluation.options.mistakes) table.set("mistakes", mistakes_of(evaluation));
   add_notes(table, evaluation.notes);
   add_warnings(table, evaluation.warnings);

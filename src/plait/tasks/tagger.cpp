@@ -116,8 +116,14 @@ std::vector<std::string> Tagger::tokenize(std::string_view text) const {
 }
 
 std::vector<std::string> Tagger::labels() const {
-  if (model_->target(0).per != Per::token) return {};
-  return model_->network.head(0).scheme().labels().names();
+  const std::vector<text::ValueList>& rules = model_->vocabularies.entity_rules;
+  data::Vocabulary labels;
+  if (model_->target(0).per == Per::token) {
+    const TagScheme& scheme = model_->network.head(0).scheme();
+    if (scheme.has_spans() || rules.empty()) labels = scheme.labels();
+  }
+  for (const text::ValueList& rule : rules) labels.add(rule.name);
+  return labels.names();
 }
 
 std::vector<std::string> Tagger::intents() const {

@@ -15,10 +15,11 @@
 
 namespace plait {
 
-// Known values of spans, in memory or one on each line of a file.
+// Known values of spans, in memory or one on each line of a file. A second column has their canonical forms.
 struct Values {
   std::vector<std::string> labels;
   std::variant<std::filesystem::path, std::vector<std::string>> values;
+  std::vector<std::string> canonical_forms;  // one for each value in memory, or none
 };
 
 // The options of `plait train`.

@@ -2,6 +2,7 @@
 // successor, CLU.
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "plait/core/format.h"
@@ -15,6 +16,7 @@ namespace {
 
 using data::Glossary;
 using io::Value;
+using Use = Glossary::Use;
 
 class LuisReader final : public BasicReader {
  public:
@@ -52,18 +54,19 @@ class LuisReader final : public BasicReader {
   void read_definition(std::string_view section, const Value& item) {
     const std::string name = text_at(item, "name");
     if (section == "closedLists") {
-      for (const Value& list : list_at(item, "subLists")) {
-        add_entry(&Glossary::lookups, name, {text_at(list, "canonicalForm")});
-        add_entry(&Glossary::synonyms, text_at(list, "canonicalForm"), texts_at(list, "list"));
-      }
+      for (const Value& list : list_at(item, "subLists"))
+        add_value(name, Use::entity, text_at(list, "canonicalForm"), texts_at(list, "list"));
     } else if (section == "regex_entities" || section == "regex_features") {
       if (const Value* pattern = find_any(item, {"regexPattern", "pattern"}))
-        add_entry(&Glossary::patterns, name, {text_of(*pattern)});
+        add_entry(&Glossary::patterns,
+                  {name, {text_of(*pattern)}, section == "regex_entities" ? Use::entity : Use::feature});
     } else if (section == "phraselists" || section == "model_features") {
       const std::string words = text_at(item, "words");
       for (std::string_view rest = words; !rest.empty();) {
         const size_t size = std::min(rest.find(','), rest.size());
-        if (size > 0) add_entry(&Glossary::lookups, name, {std::string(io::trimmed(rest.substr(0, size)))});
+        if (size > 0)
+          add_entry(&Glossary::lookups,
+                    {name, {std::string(io::trimmed(rest.substr(0, size)))}, Use::feature});
         rest.remove_prefix(std::min(size + 1, rest.size()));
       }
     } else if (section == "entities") {
@@ -77,14 +80,15 @@ class LuisReader final : public BasicReader {
   void read_components(const std::string& name, const Value& entity) {
     if (const Value* lists = find_any(entity, {"list"})) {
       for (const Value& list : list_at(*lists, "sublists")) {
-        add_entry(&Glossary::lookups, name, {text_at(list, "listKey")});
-        for (const Value& synonyms : list_at(list, "synonyms"))
-          add_entry(&Glossary::synonyms, text_at(list, "listKey"), texts_at(synonyms, "values"));
+        std::vector<std::string> synonyms;
+        for (const Value& language : list_at(list, "synonyms"))
+          std::ranges::move(texts_at(language, "values"), std::back_inserter(synonyms));
+        add_value(name, Use::entity, text_at(list, "listKey"), std::move(synonyms));
       }
     }
     if (const Value* regex = find_any(entity, {"regex"})) {
       for (const Value& expression : list_at(*regex, "expressions"))
-        add_entry(&Glossary::patterns, name, {text_at(expression, "regexPattern")});
+        add_entry(&Glossary::patterns, {name, {text_at(expression, "regexPattern")}, Use::entity});
     }
   }
 

@@ -149,7 +149,7 @@ class RasaReader final : public BasicReader {
     intent_ = stripped(*name->as<std::string>());
     if (block.find("intent") != nullptr) return;
     while (const std::optional<std::string_view> example = next_example())
-      add_entry(kind->second, intent_, {std::string(*example)});
+      add_entry(kind->second, {intent_, {std::string(*example)}});
   }
 
   bool read_json(data::LabelledSentence& sentence) {
@@ -165,9 +165,9 @@ class RasaReader final : public BasicReader {
         return true;
       }
       if (section == "entity_synonyms")
-        add_entry(&Glossary::synonyms, text_at(item, "value"), texts_at(item, "synonyms"));
+        add_entry(&Glossary::synonyms, {text_at(item, "value"), texts_at(item, "synonyms")});
       if (section == "regex_features")
-        add_entry(&Glossary::patterns, text_at(item, "name"), {text_at(item, "pattern")});
+        add_entry(&Glossary::patterns, {text_at(item, "name"), {text_at(item, "pattern")}});
       if (section == "lookup_tables") read_lookup(item);
     }
     return false;
@@ -177,7 +177,7 @@ class RasaReader final : public BasicReader {
     const Value* elements = table.find("elements");
     if (elements != nullptr && elements->as<std::string>() != nullptr)
       return warn("a look-up that names a file is not read");
-    add_entry(&Glossary::lookups, text_at(table, "name"), texts_at(table, "elements"));
+    add_entry(&Glossary::lookups, {text_at(table, "name"), texts_at(table, "elements")});
   }
 
   std::deque<fs::path> files_;  // that are still to be opened

@@ -1,5 +1,6 @@
 // The files of the Snips benchmark, and the datasets of snips-nlu. Both give an utterance as pieces of text.
 
+#include <set>
 #include <utility>
 
 #include "plait/core/format.h"
@@ -40,17 +41,27 @@ class SnipsReader final : public BasicReader {
       const std::vector<std::string>& keys = items_.keys();
       if (keys.empty()) fail("expected an object with a list of utterances for each intent");
       if (keys.size() == 3 && keys[0] == "entities" && keys[2] == "data") {
-        add_entry(&Glossary::lookups, keys[1], {text_at(item, "value")});
-        add_entry(&Glossary::synonyms, text_at(item, "value"), texts_at(item, "synonyms"));
+        add_value(keys[1], Glossary::Use::feature, text_at(item, "value"), texts_at(item, "synonyms"));
       } else if (keys.size() == 1 || (keys.size() == 3 && keys[0] == "intents" && keys[2] == "utterances")) {
         record = {read_utterance(item, keys[keys.size() / 2])};
+        note_slots(item);
         return true;
       }
     }
     return false;
   }
 
+  void note_slots(const Value& utterance) {
+    for (const Value& piece : list_at(utterance, "data")) {
+      const std::string entity = text_at(piece, "entity");
+      const std::string slot = text_at(piece, "slot_name");
+      if (!entity.empty() && !slot.empty() && slots_.emplace(entity, slot).second)
+        add_entry(&Glossary::slots, {entity, {slot}});
+    }
+  }
+
   io::JsonItems items_;
+  std::set<std::pair<std::string, std::string>> slots_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <tuple>
 #include <utility>
 
 #include "plait/core/format.h"
@@ -46,9 +47,9 @@ io::Bookmark BasicReader::bookmark() const {
 Findings BasicReader::findings() const {
   Remarks remarks = remarks_;
   if (const std::string note = entities_.note(); !note.empty()) remarks.note(name_, note);
-  std::vector<std::string> unused;
+  std::vector<std::string> found;
   const auto count = [&](int64_t number, std::string_view noun) {
-    if (number > 0) unused.push_back(io::counted(number, noun));
+    if (number > 0) found.push_back(io::counted(number, noun));
   };
   count(values_, "entity value");
   count(roles_, "role");
@@ -56,7 +57,7 @@ Findings BasicReader::findings() const {
   count(std::ssize(glossary_.synonyms), "synonym");
   count(std::ssize(glossary_.lookups), "look-up");
   count(std::ssize(glossary_.patterns), "pattern");
-  if (!unused.empty()) remarks.warn(name_, formatted("kept, but not yet used: {}", enumerated(unused)));
+  if (!found.empty()) remarks.note(name_, "found " + enumerated(found));
   Findings findings{.format = format_, .glossary = glossary_};
   remarks.add_to(findings);
   return findings;
@@ -66,18 +67,31 @@ void BasicReader::keep_longest(std::vector<data::Entity>& entities) {
   for (int64_t dropped = drop_overlaps(entities); dropped > 0; --dropped) warn(kNestedEntity);
 }
 
-void BasicReader::add_entry(std::vector<data::Glossary::Entry> data::Glossary::* kind, std::string name,
-                            std::vector<std::string> texts) {
-  if (texts.empty()) return;
-  if ((glossary_texts_ += std::ssize(texts)) > io::kMaxGlossaryEntries)
+void BasicReader::add_entry(std::vector<data::Glossary::Entry> data::Glossary::* kind,
+                            data::Glossary::Entry entry) {
+  if (entry.texts.empty()) return;
+  if (io::trimmed(entry.name).empty())
+    return warn("a synonym, look-up table or pattern without a name is skipped");
+  if ((glossary_texts_ += std::ssize(entry.texts)) > io::kMaxGlossaryEntries)
     fail("more than the limit of {} synonyms, known values and patterns",
          io::with_commas(io::kMaxGlossaryEntries));
+  if (kind == &data::Glossary::patterns) entry.where = formatted("{}:{}", file_, line_);
+  const auto heading = [](const data::Glossary::Entry& each) {
+    return std::tie(each.name, each.use, each.table, each.where);
+  };
   std::vector<data::Glossary::Entry>& entries = glossary_.*kind;
-  if (entries.empty() || entries.back().name != name) {
-    entries.push_back({std::move(name), std::move(texts)});
+  if (entries.empty() || heading(entries.back()) != heading(entry)) {
+    entries.push_back(std::move(entry));
   } else {
-    std::ranges::move(texts, std::back_inserter(entries.back().texts));
+    std::ranges::move(entry.texts, std::back_inserter(entries.back().texts));
   }
+}
+
+void BasicReader::add_value(const std::string& table, data::Glossary::Use use, const std::string& value,
+                            std::vector<std::string> synonyms) {
+  synonyms.insert(synonyms.begin(), value);
+  add_entry(&data::Glossary::lookups, {table, synonyms, use});
+  add_entry(&data::Glossary::synonyms, {.name = value, .texts = std::move(synonyms), .table = table});
 }
 
 void BasicReader::finish(data::LabelledSentence& sentence) {

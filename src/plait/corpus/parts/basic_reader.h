@@ -60,9 +60,11 @@ class BasicReader : public Reader {
 
   void warn(std::string_view problem) { remarks_.warn(file_, line_, problem); }
   void keep_longest(std::vector<data::Entity>& entities);
-  // Adds to the last entry if that has the same name.
-  void add_entry(std::vector<data::Glossary::Entry> data::Glossary::* kind, std::string name,
-                 std::vector<std::string> texts);
+  // Adds to the last entry if that differs in nothing but its texts.
+  void add_entry(std::vector<data::Glossary::Entry> data::Glossary::* kind, data::Glossary::Entry entry);
+  // A canonical form in a look-up table, with the other texts that stand for it.
+  void add_value(const std::string& table, data::Glossary::Use use, const std::string& value,
+                 std::vector<std::string> synonyms);
 
   const std::string format_;
   const ReadOptions options_;

@@ -149,7 +149,7 @@ data::Corpus CorpusStream::read_again(const Chunk& chunk) const {
     fail<FileError>("{}: the corpus has changed since the run began, at or after line {}",
                     shard.path().string(), chunk.start.place.lines + 1);
   }
-  corpus.texts.clear();
+  if (!text_.streams_texts) corpus.texts.clear();
   std::vector<data::Field> kept;
   for (const size_t field : kept_fields_) kept.push_back(std::move(corpus.fields[field]));
   corpus.fields = std::move(kept);

@@ -54,6 +54,31 @@ void translate_labels(const Model& model, size_t head, data::Corpus& corpus) {
   field.vocabulary = std::move(extended);
 }
 
+// Patterns read a sequence's own text, or else its tokens with spaces between them.
+void mark_patterns(const Model& model, Dataset& dataset) {
+  data::Sequences& words = dataset.corpus.fields[kWordsField].sequences;
+  for (int64_t sequence = 0; sequence < words.size(); ++sequence) {
+    const std::span forms = std::span(words.ids).subspan(words.offsets[sequence], words.length(sequence));
+    const data::RawText* raw = dataset.corpus.text_of(sequence);
+    std::string text = raw != nullptr ? io::composed(raw->text) : "";
+    for (size_t place = 0; raw == nullptr && place < forms.size(); ++place)
+      text.append(place > 0 ? " " : "").append(dataset.forms.spelling(forms[place]));
+    const std::vector<size_t> bytes = io::code_point_starts(text);
+    const auto place_of = [&](size_t byte) { return std::ranges::lower_bound(bytes, byte) - bytes.begin(); };
+    std::vector<text::Extent> tokens;
+    for (size_t end = 0; const int32_t form : forms) {
+      const size_t start = text.find(dataset.forms.spelling(form), end);
+      if (start == std::string::npos) break;
+      end = start + dataset.forms.spelling(form).size();
+      tokens.push_back({place_of(start), place_of(end)});
+    }
+    for (size_t place = 0; const auto& marks : model.known_values.pattern_marks(text, tokens)) {
+      forms[place] = dataset.forms.add_marked(forms[place], marks);
+      ++place;
+    }
+  }
+}
+
 // Puts the model's markers around the sequences that lack them.
 void add_markers(const Model& model, Dataset& dataset) {
   const int32_t begin = model.lexicon.begin();
@@ -131,6 +156,7 @@ Dataset encode(const Model& model, data::Corpus corpus) {
   Dataset dataset{std::move(corpus), Forms(model)};
   const data::Vocabulary words = std::exchange(dataset.corpus.fields[kWordsField].vocabulary, {});
   for (const std::string& word : words.names()) dataset.forms.add_entry(word);
+  if (model.known_values.has_patterns()) mark_patterns(model, dataset);
   dataset.file_tokens = dataset.words().tokens();
   dataset.file_forms = dataset.forms.size();
   for (size_t head = 0; head < model.recipe.heads.size(); ++head)

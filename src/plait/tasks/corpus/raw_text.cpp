@@ -16,15 +16,18 @@ using io::in_quotes;
 data::RawText checked_text(const data::LabelledSentence& sentence) {
   data::RawText raw{.text = sentence.text, .has_tags = sentence.entities.has_value()};
   if (!sentence.entities || sentence.entities->empty()) return raw;
-  for (const data::Entity& entity : *sentence.entities)
-    raw.mentions.push_back({entity.start, entity.end, io::composed(io::trimmed(entity.label))});
+  raw.mentions = *sentence.entities;
+  for (data::Mention& mention : raw.mentions) {
+    for (std::string* name : {&mention.label, &mention.value, &mention.role, &mention.group})
+      if (!name->empty()) *name = io::composed(io::trimmed(*name));
+  }
   const auto key = [](const data::Mention& each) { return std::tie(each.start, each.end, each.label); };
-  std::ranges::sort(raw.mentions, {}, key);
+  std::ranges::stable_sort(raw.mentions, {}, key);
   raw.mentions.erase(std::ranges::unique(raw.mentions, {}, key).begin(), raw.mentions.end());
 
   const std::vector<size_t> starts = io::code_point_starts(raw.text);
   const int64_t length = std::ssize(starts) - 1;
-  for (int64_t position = 0; const auto& [start, end, label] : raw.mentions) {
+  for (int64_t position = 0; const auto& [start, end, label, value, role, group] : raw.mentions) {
     if (start < 0 || start >= end || end > length) {
       fail("expected an entity with 0 <= start < end <= {}, the text's code points, got {} and {}", length,
            start, end);
@@ -43,7 +46,7 @@ void append_tags(const data::RawText& text, std::span<const text::Token> tokens,
     return;
   }
   auto token = tokens.begin();
-  for (const auto& [start, end, label] : text.mentions) {
+  for (const auto& [start, end, label, value, role, group] : text.mentions) {
     bool touches = token != tokens.begin() && std::prev(token)->end > start;
     for (; token != tokens.end() && token->end <= start; ++token) tags.append(kOutside);
     for (char prefix = 'B'; token != tokens.end() && token->start < end; ++token, prefix = 'I') {
@@ -70,8 +73,9 @@ std::vector<data::RawText> sentences_of(const data::RawText& document, std::span
         data::RawText{.text = {tokens[first].text.data(), last.text.data() + last.text.size()},
                       .has_tags = document.has_tags});
     for (; taken != mention; ++taken) {
-      sentence.mentions.push_back(
-          {std::max(taken->start, start) - start, std::min(taken->end, last.end) - start, taken->label});
+      data::Mention& own = sentence.mentions.emplace_back(*taken);
+      own.start = std::max(own.start, start) - start;
+      own.end = std::min(own.end, last.end) - start;
     }
     first = end;
   }

@@ -145,19 +145,19 @@ data::Corpus ShardReader::next(int64_t tokens) {
   return corpus;
 }
 
-void ShardReader::report(std::vector<std::string>& notes, std::vector<std::string>& warnings) const {
-  if (!collector_) return;
-  if (reader_) {
-    corpus::Findings findings = reader_->findings();
-    std::ranges::move(findings.notes, std::back_inserter(notes));
-    std::ranges::move(findings.warnings, std::back_inserter(warnings));
-  }
+data::Glossary ShardReader::report(std::vector<std::string>& notes,
+                                   std::vector<std::string>& warnings) const {
+  if (!collector_) return {};
+  corpus::Findings findings = reader_ ? reader_->findings() : corpus::Findings();
+  std::ranges::move(findings.notes, std::back_inserter(notes));
+  std::ranges::move(findings.warnings, std::back_inserter(warnings));
   std::ranges::move(collector_->warnings(), std::back_inserter(warnings));
   for (const auto field : {Collector::kTags, Collector::kIntents}) {
     if (places_[field] || !collector_->has_labels(field)) continue;
     warnings.push_back(formatted("{}: the model has no head for the {}, so they are not used", shard_.name(),
                                  field == Collector::kTags ? "tags" : "intents"));
   }
+  return std::move(findings.glossary);
 }
 
 data::Corpus ShardReader::next_of_ctf(int64_t tokens) {

@@ -27,7 +27,8 @@ class ShardReader {
   data::Corpus next(int64_t tokens);
   const io::Bookmark& bookmark() const { return bookmark_; }
   // Adds what there is to tell about a shard that has been read from its start to its end.
-  void report(std::vector<std::string>& notes, std::vector<std::string>& warnings) const;
+  // Gives its glossary.
+  data::Glossary report(std::vector<std::string>& notes, std::vector<std::string>& warnings) const;
 
  private:
   data::Corpus next_of_ctf(int64_t tokens);

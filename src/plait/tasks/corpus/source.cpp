@@ -23,7 +23,7 @@ data::Corpus read_shard(const Recipe& recipe, std::span<const int64_t> widths, c
                         const TextReading& text) {
   ShardReader reader(recipe, widths, shard, text);
   data::Corpus corpus = reader.next(io::kAllTokens);
-  reader.report(corpus.notes, corpus.warnings);
+  corpus.glossary = reader.report(corpus.notes, corpus.warnings);
   return corpus;
 }
 
@@ -35,6 +35,7 @@ data::Corpus join_shards(const Recipe& recipe, std::span<const int64_t> widths, 
     data::Corpus part = read_shard(recipe, widths, shard, text);
     std::ranges::move(part.notes, std::back_inserter(all.notes));
     std::ranges::move(part.warnings, std::back_inserter(all.warnings));
+    all.glossary.append(part.glossary);
     if (holds_names) {
       all.append(std::move(part));
     } else {

@@ -22,6 +22,7 @@ struct TextReading {
   text::Splitting splitting;
   bool splits_documents = false;  // a long text without an intent gives a sequence for each sentence
   bool cuts_at_entities = false;  // only to resume a run of format version 3 or earlier
+  bool streams_texts = false;     // for a model with patterns, which read the running text
 };
 
 // The lists that name the ids of a CTF file, which lie beside it.

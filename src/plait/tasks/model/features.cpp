@@ -76,6 +76,17 @@ int32_t Forms::add_entry(std::string_view spelling) {
   return add_new(spelling, exact != data::kNoId ? exact : model_->lexicon.encode(spelling));
 }
 
+int32_t Forms::add_marked(int32_t form, const text::KnownValues::PatternMarks& marks) {
+  if (marks.empty()) return form;
+  const auto [entry, is_new] = marked_forms_.try_emplace({form, marks}, size());
+  if (is_new) {
+    // Copies, since adding a form moves the others.
+    add_new(std::string(spelling(form)), word(form));
+    forms_.back().pattern_marks = entry->first.second;
+  }
+  return entry->second;
+}
+
 // A piece belongs to the token that it starts in, or else to the next.
 void Forms::add_running_text(std::span<const text::Token> tokens, std::vector<int32_t>& forms) {
   if (tokens.empty()) return;
@@ -217,6 +228,9 @@ Tensor Forms::value_marks(const data::Sequences& forms) const {
     tokens.clear();
     for (const int32_t form : forms[sequence]) tokens.emplace_back(forms_[form].bare_words);
     model_->known_values.mark(tokens, rows.subspan(forms.offsets[sequence] * width));
+  }
+  for (int64_t token = 0; model_->known_values.has_patterns() && token < forms.tokens(); ++token) {
+    for (const int32_t place : pattern_marks(forms.ids[token])) rows[token * width + place] = 1;
   }
   return marks;
 }

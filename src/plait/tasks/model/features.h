@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "plait/data/corpus.h"
@@ -26,6 +28,11 @@ class Forms {
   int32_t add_marker(int32_t word);
   // For a word of a corpus, which may hold the markers.
   int32_t add_entry(std::string_view spelling);
+  // The same word where patterns have set these marks. So it keeps them wherever augmentation puts it.
+  int32_t add_marked(int32_t form, const text::KnownValues::PatternMarks& marks);
+  const text::KnownValues::PatternMarks& pattern_marks(int32_t form) const {
+    return forms_[form].pattern_marks;
+  }
 
   // The tokens of one passage, with the pieces that an encoder's tokenizer makes of its text as a whole.
   void add_running_text(std::span<const text::Token> tokens, std::vector<int32_t>& forms);
@@ -51,6 +58,7 @@ class Forms {
     int32_t shape = data::kNoId;
     int32_t vector = data::kNoId;
     std::string bare_words;
+    text::KnownValues::PatternMarks pattern_marks;
   };
 
   int32_t add_new(std::string_view spelling, int32_t word);
@@ -68,6 +76,7 @@ class Forms {
   data::Sequences subwords_;
   data::Vocabulary typed_;  // what `add` was given
   std::vector<int32_t> typed_forms_;
+  std::map<std::pair<int32_t, text::KnownValues::PatternMarks>, int32_t> marked_forms_;
 };
 
 }  // namespace plait

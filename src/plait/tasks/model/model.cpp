@@ -9,6 +9,7 @@
 #include "plait/io/text.h"
 #include "plait/tasks/model/quantization.h"
 #include "plait/tasks/model/stored_encoder.h"
+#include "plait/tasks/model/stored_entities.h"
 
 namespace plait {
 namespace {
@@ -19,9 +20,10 @@ constexpr const char* kTask = "tagger";
 constexpr const char* kConfigPart = "config.json";
 constexpr const char* kVocabulariesPart = "vocabularies.json";
 constexpr const char* kWeightsPart = "weights.safetensors";
-constexpr const char* kFeaturesPart = "features.json";  // from format version 2 on
-constexpr const char* kGraphPart = "graph.json";        // from format version 5 on
-constexpr const char* kSubwordsPart = "subwords.bin";   // the same
+constexpr const char* kFeaturesPart = "features.json";   // from format version 2 on
+constexpr const char* kGraphPart = "graph.json";         // from format version 5 on
+constexpr const char* kSubwordsPart = "subwords.bin";    // the same
+constexpr const char* kRolesPart = "roles.safetensors";  // from format version 6 on
 // No layer's name has a space.
 constexpr const char* kVectorsName = "pretrained vectors";
 constexpr std::array kCuts = {std::pair("always", text::Cut::always),
@@ -82,9 +84,7 @@ void parse_features(const io::ModelPart& part, const io::ModelPart& subwords, co
   vocabularies.shapes = parse_vocabulary(features, "shapes", recipe.reads(Feature::shape));
   vocabularies.characters = parse_vocabulary(features, "characters", recipe.reads(Feature::characters));
   vocabularies.vector_words = parse_vocabulary(features, "vector_words", recipe.reads(Feature::vector));
-  for (io::Settings& list : features.tables("known_values")) {
-    vocabularies.value_lists.push_back({list.texts("labels"), list.texts("values")});
-  }
+  parse_values(features, vocabularies);
   // From format version 4 on.
   vocabularies.splitting = parse_splitting(features.table("splitting"));
   if (features.has("span_openers"))
@@ -147,6 +147,8 @@ Model::Model(Recipe its_recipe, Vocabularies its_vocabularies, std::shared_ptr<d
       plain_characters(text::Aliases::of_plain_forms(vocabularies.characters)),
       tokenizer(vocabularies.splitting, &lexicon),
       known_values(vocabularies.value_lists, tokenizer),
+      entity_rules(vocabularies.entity_rules, tokenizer),
+      synonyms(vocabularies.synonyms),
       network(recipe, vocabularies, std::move(recorded)),
       temperatures(recipe.heads.size(), 1) {
   for (const std::string& marker : {recipe.markers.begin, recipe.markers.end, recipe.markers.unknown}) {
@@ -161,17 +163,13 @@ int64_t parameter_count(const Model& model) {
 }
 
 Value features_of(const Vocabularies& vocabularies) {
-  Value::List lists;
-  for (const auto& [labels, values] : vocabularies.value_lists) {
-    lists.emplace_back(Value::Table{{"labels", Value::list_of(labels)}, {"values", Value::list_of(values)}});
-  }
   Value features = Value::Table{{"lower_case", vocabularies.lower_case},
                                 {"shapes", Value::list_of(vocabularies.shapes.names())},
                                 {"characters", Value::list_of(vocabularies.characters.names())},
                                 {"vector_words", Value::list_of(vocabularies.vector_words.names())},
-                                {"known_values", std::move(lists)},
                                 {"splitting", value_of(vocabularies.splitting)},
                                 {"span_openers", Value::list_of(vocabularies.span_openers.names())}};
+  describe_values(vocabularies, features);
   if (vocabularies.encoder) features.set("encoder", value_of(*vocabularies.encoder));
   return features;
 }
@@ -185,6 +183,8 @@ std::shared_ptr<Model> quantized(const Model& model, NumberFormat format) {
                                      : nullptr);
   copy->temperatures = model.temperatures;
   copy->mix = model.mix;
+  copy->roles = model.roles;
+  copy->groups = model.groups;
   return copy;
 }
 
@@ -210,6 +210,7 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
                                    {"excess", model.mix.excess},
                                    {"power", model.mix.power}});
   if (!model.run.empty()) config.set("run", model.run);
+  const NamedTensors role_weights = describe_roles(model, config);
   parts.push_back(json_part(kConfigPart, config));
   parts.push_back(json_part(kVocabulariesPart, fields));
   // Pretrained vectors stay narrow when a model is trained further.
@@ -222,19 +223,21 @@ std::vector<io::ModelPart> parts_of(const Model& model) {
     parts.push_back({kSubwordsPart, encoder->subwords.to_bytes()});
   else if (const std::optional<text::Subwords>& subwords = model.vocabularies.subwords)
     parts.push_back({kSubwordsPart, subwords->to_bytes()});
+  if (!role_weights.empty()) parts.push_back(io::safetensors_part(kRolesPart, role_weights));
   return parts;
 }
 
 std::shared_ptr<Model> load_model(const std::filesystem::path& folder, io::LargeParts large) {
-  constexpr std::array<std::string_view, 6> kParts = {kConfigPart,   kVocabulariesPart, kWeightsPart,
-                                                      kFeaturesPart, kGraphPart,        kSubwordsPart};
+  constexpr std::array<std::string_view, 7> kParts = {
+      kConfigPart, kVocabulariesPart, kWeightsPart, kFeaturesPart, kGraphPart, kSubwordsPart, kRolesPart};
   const std::vector<io::ModelPart> parts = io::load_parts(folder, kParts, /*required=*/3, large);
   const io::ModelPart& weights = parts[2];
 
   Value document = io::parse_json(parts[0].bytes, parts[0].file);
   io::Settings config(document, parts[0].file, "the configuration");
   config.choice("task", {kTask});
-  config.allow({"task", "has_ctf_ids", "int8", "weights", "temperatures", "mix", "run", "recipe"});
+  config.allow(
+      {"task", "has_ctf_ids", "int8", "weights", "temperatures", "mix", "run", "recipe", "roles", "groups"});
   config.table("recipe");
   Recipe recipe = parse_recipe(*document.find("recipe"), parts[0].file);
   Vocabularies vocabularies{parse_fields(parts[1], recipe), config.flag("has_ctf_ids", false)};
@@ -262,6 +265,7 @@ std::shared_ptr<Model> load_model(const std::filesystem::path& folder, io::Large
   model->mix = {mix.number("layers", kPositive, Mix().layers), mix.number("ngrams", kPositive, Mix().ngrams),
                 mix.number("excess", kPositive, Mix().excess), mix.number("power", kPositive, 1)};
   if (config.has("run")) model->run = config.text("run");
+  parse_roles(config, parts[6], *model);
   return model;
 }
 

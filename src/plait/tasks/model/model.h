@@ -13,6 +13,8 @@
 
 namespace plait {
 
+class SpanClassifier;
+
 // All that a model folder holds. Its parts refer to each other, so it stays where it was made.
 struct Model {
   // The network has no weights yet. `recorded` is the graph of a model that was saved from its own code.
@@ -31,8 +33,11 @@ struct Model {
   const text::Aliases plain_shapes, plain_characters;
   const text::Tokenizer tokenizer;
   const text::KnownValues known_values;
+  const text::KnownValues entity_rules;
+  const text::Synonyms synonyms;
   Network network;
   std::shared_ptr<const NgramPath> ngrams;  // if the recipe asks for them, once the layers are trained
+  std::shared_ptr<const SpanClassifier> roles, groups;  // if the data has them, and likewise
   Mix mix;
   std::vector<double> temperatures;             // for each head
   NumberFormat format = NumberFormat::float32;  // of its tables and weights

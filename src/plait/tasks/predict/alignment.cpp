@@ -6,9 +6,11 @@
 
 namespace plait {
 
-Alignment align(const data::RawText& gold, const Message& message, const Prediction& prediction) {
+Alignment align(const data::RawText& gold, const Message& message, std::span<const Span> predicted) {
   std::vector<int64_t> cuts;
   for (const data::Mention& mention : gold.mentions) cuts.insert(cuts.end(), {mention.start, mention.end});
+  for (const Span& span : predicted) cuts.insert(cuts.end(), {span.start, span.end});
+  std::ranges::sort(cuts);
   const std::vector<size_t> bytes = io::code_point_starts(gold.text);
   Alignment alignment;
   std::vector<int64_t> starts;
@@ -25,7 +27,7 @@ Alignment align(const data::RawText& gold, const Message& message, const Predict
                            std::ranges::lower_bound(starts, span.end) - starts.begin(), span.label};
   };
   for (const data::Mention& mention : gold.mentions) alignment.gold.push_back(over_pieces(mention));
-  for (const Span& span : prediction.spans) alignment.predicted.push_back(over_pieces(span));
+  for (const Span& span : predicted) alignment.predicted.push_back(over_pieces(span));
   return alignment;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,7 @@
 namespace plait {
 
 // Gold and predicted spans over the same pieces, so that two cover the same pieces just if they have the same
-// offsets. The pieces are the tokens, cut again wherever a gold span ends inside one.
+// offsets. The pieces are the tokens, cut again wherever a span ends inside one.
 struct Alignment {
   struct Span {
     int64_t first = 0;
@@ -25,6 +26,6 @@ struct Alignment {
   std::vector<Span> gold, predicted;
 };
 
-Alignment align(const data::RawText& gold, const Message& message, const Prediction& prediction);
+Alignment align(const data::RawText& gold, const Message& message, std::span<const Span> predicted);
 
 }  // namespace plait

@@ -36,12 +36,28 @@ bool is_part_of_a_name(const Model& model, const Token& before, const Token& mar
   return model.vocabularies.span_openers.find(text::fold(after.text)) == data::kNoId;
 }
 
-// Punctuation inside a listed value, as in "Earth, Wind & Fire", parts nothing.
+// A match starts and ends at tokens that the model sees.
+void mark_patterns(const Model& model, Message& message) {
+  if (!model.known_values.has_patterns()) return;
+  std::vector<text::Extent> shown;
+  for (const size_t index : message.shown)
+    shown.push_back({message.tokens[index].start, message.tokens[index].end});
+  for (size_t place = 0; auto& marks : model.known_values.pattern_marks(message.text, shown)) {
+    message.pattern_marks.resize(message.tokens.size());
+    message.pattern_marks[message.shown[place++]] = std::move(marks);
+  }
+}
+
+// Punctuation inside a listed value, as in "Earth, Wind & Fire", parts nothing. Nor does it inside a match.
 void keep_known_values_whole(const Model& model, Message& message) {
   std::vector<std::string> words;
   for (const size_t index : message.shown)
     words.push_back(model.tokenizer.bare_words(message.tokens[index].text));
-  const std::vector<bool> continues = model.known_values.continuations({words.begin(), words.end()});
+  std::vector<bool> continues = model.known_values.continuations({words.begin(), words.end()});
+  for (size_t place = 0; !message.pattern_marks.empty() && place < continues.size(); ++place) {
+    if (text::KnownValues::continues_a_match(message.pattern_marks[message.shown[place]]))
+      continues[place] = true;
+  }
   std::erase_if(message.breaks, [&](size_t place) { return continues[place]; });
   std::erase_if(message.passage_ends, [&](size_t end) {
     return end < continues.size() && continues[end] &&
@@ -68,6 +84,7 @@ void find_passages(const Model& model, Message& message) {
     }
     if (message.shown.size() > start) message.passage_ends.push_back(message.shown.size());
   }
+  mark_patterns(model, message);
   if (!model.vocabularies.value_lists.empty() && message.breaks.size() + message.passage_ends.size() > 1)
     keep_known_values_whole(model, message);
 }
@@ -82,6 +99,7 @@ Message Message::of(const Model& model, std::string_view text, bool tokenized) {
     message.shown.resize(message.tokens.size());
     std::iota(message.shown.begin(), message.shown.end(), 0);
     message.passage_ends = {message.shown.size()};
+    mark_patterns(model, message);
   } else {
     find_passages(model, message);
   }

@@ -26,6 +26,8 @@ struct Message {
   std::vector<size_t> breaks;        // a hidden mark stands before these, and no span crosses it
   // The tokens that tell the intent, unless they are just those of the one passage.
   std::vector<size_t> whole;
+  // For each token, or empty if no pattern matches.
+  std::vector<text::KnownValues::PatternMarks> pattern_marks;
 };
 
 }  // namespace plait

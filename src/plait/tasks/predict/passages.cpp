@@ -112,7 +112,11 @@ class Minibatch {
     const std::vector<text::Token>& tokens = own.message->tokens;
     if (model_.is_imported() && !options_.tokenized)
       return forms.add_running_text(std::span(tokens).subspan(own.tokens.front(), own.tokens.size()), ids);
-    for (const size_t index : own.tokens) ids.push_back(forms.add(tokens[index].text));
+    const auto& marks = own.message->pattern_marks;
+    for (const size_t index : own.tokens) {
+      const int32_t form = forms.add(tokens[index].text);
+      ids.push_back(marks.empty() ? form : forms.add_marked(form, marks[index]));
+    }
   }
 
   // Without the markers, and with no rows for a passage that wants no tags.

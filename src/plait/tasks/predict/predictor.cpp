@@ -8,6 +8,7 @@
 #include "plait/core/format.h"
 #include "plait/core/threads.h"
 #include "plait/io/text.h"
+#include "plait/tasks/predict/entities.h"
 
 namespace plait {
 namespace {
@@ -67,6 +68,7 @@ class Assembly {
         add_ranking(head, prediction);
       }
     }
+    complete_entities(model_, message_, prediction);
     return prediction;
   }
 

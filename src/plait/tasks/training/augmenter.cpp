@@ -53,7 +53,7 @@ Augmenter::Augmenter(const Model& model, Dataset& dataset, std::span<const int64
   if (token_fields != 2 || !model.recipe.streams.empty() || !model.network.head(0).scheme().has_spans())
     chances_.swap = 0;
   if (chances_.swap_needs_intents && !model.recipe.first_target(Per::sequence) &&
-      model.vocabularies.value_lists.empty())
+      !model.vocabularies.knows_values_of_a_label())
     chances_.swap = 0;
   if (model.vocabularies.lower_case) chances_.lower_case = 0;
   if (model.vocabularies.value_lists.empty()) chances_.value_dropout = 0;
@@ -68,7 +68,8 @@ Augmenter::Augmenter(const Model& model, Dataset& dataset, std::span<const int64
     const int32_t word = dataset.forms.word(form);
     const bool is_marker = word != kNoId && (word == model.lexicon.begin() || word == model.lexicon.end());
     const bool stays = is_marker || lower.empty() || lower == dataset.forms.spelling(form);
-    lower_forms_.push_back(stays ? form : dataset.forms.add(lower));
+    const text::KnownValues::PatternMarks marks = dataset.forms.pattern_marks(form);
+    lower_forms_.push_back(stays ? form : dataset.forms.add_marked(dataset.forms.add(lower), marks));
   }
   if (chances_.word_dropout == 0) return;
   for (const int64_t count : word_counts) {
@@ -108,12 +109,13 @@ void Augmenter::collect_spans() {
   }
   const double outside = 1 - rate(value_forms_.tokens(), dataset_.file_tokens);
   // Listed values are learned through swaps alone.
-  if (model_.vocabularies.value_lists.empty()) chances_.swap *= std::min(1.0, outside / kShareOutside);
+  if (!model_.vocabularies.knows_values_of_a_label()) chances_.swap *= std::min(1.0, outside / kShareOutside);
 }
 
 void Augmenter::collect_listed_values(Forms& forms) {
   const TagScheme& scheme = model_.network.head(0).scheme();
-  for (const auto& [labels, values] : model_.vocabularies.value_lists) {
+  for (const auto& [labels, values, name, patterns] : model_.vocabularies.value_lists) {
+    if (labels.empty()) continue;
     const size_t stride = values.size() / kMostValuesOfAList + 1;
     for (size_t index = 0; index < values.size(); index += stride) {
       std::vector<int32_t> value;

@@ -7,6 +7,7 @@
 #include "plait/io/text.h"
 #include "plait/ops/random.h"
 #include "plait/tasks/training/ngram_fit.h"
+#include "plait/tasks/training/role_fit.h"
 #include "plait/tasks/training/side_runs.h"
 
 namespace plait {
@@ -54,6 +55,7 @@ Evaluation score_probes(const Setup& setup, std::span<const Probe> probes, const
 Conclusion conclude(Setup& setup, int64_t epochs, const TrainOptions& options, Notes& notes) {
   Conclusion conclusion{setup.model};
   setup.model->ngrams = fit_ngrams_to(setup, *setup.model, nullptr);
+  fit_roles(setup, *setup.model, setup.dev ? &setup.dev->corpus : nullptr);
   if (setup.origin) Calibration::of(*setup.origin).apply_to(*setup.model);
   std::vector<Probe> probes;
   if (setup.dev) probes.push_back({setup.model, *setup.dev});
@@ -69,6 +71,7 @@ Conclusion conclude(Setup& setup, int64_t epochs, const TrainOptions& options, N
     conclusion.model = catch_up(setup, epochs, options);
     const data::Corpus held_out = held_out_of(setup);
     conclusion.model->ngrams = fit_ngrams_to(setup, *conclusion.model, &held_out);
+    fit_roles(setup, *conclusion.model);
   }
   Calibration::of(*probes[0].model).apply_to(*conclusion.model);
   return conclusion;

@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "plait/core/format.h"
-#include "plait/io/line_reader.h"
 #include "plait/io/text.h"
 #include "plait/io/word_vectors.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/reductions.h"
 #include "plait/tasks/corpus/dataset.h"
+#include "plait/tasks/training/value_files.h"
 #include "plait/text/tokenizer.h"
 
 namespace plait {
@@ -75,33 +75,13 @@ void learn_labels(const Recipe& recipe, const HeadRecipe& head, const data::Cens
   for (const char* tag : {"B", "I"}) labels.add(tag);
 }
 
-std::vector<std::string> read_values(const Values& list, const text::Tokenizer& tokenizer) {
-  std::vector<std::string> values;
-  const auto add = [&](std::string_view value) {
-    if (io::trimmed(value).empty()) return;
-    if (tokenizer.bare_words(value).empty())
-      fail("expected a value with a letter or a digit, got {}", in_quotes(value));
-    values.push_back(io::composed(io::trimmed(value)));
-  };
-  if (const auto* path = std::get_if<std::filesystem::path>(&list.values)) {
-    io::LineReader reader(*path);
-    for (std::string_view line; reader.next(line);) {
-      try {
-        add(line);
-      } catch (const Error& error) {
-        reader.reject(error.what());
-      }
-    }
-    if (values.empty())
-      fail<FileError>("{}: the file is empty; expected a value on each line", reader.name());
-  } else {
-    for (const std::string& value : std::get<std::vector<std::string>>(list.values)) add(value);
-    if (values.empty()) fail("the list of values for {} is empty", io::listed(list.labels));
-  }
-  return values;
+void require_layer(const Recipe& recipe, Feature feature, std::string_view option, std::string_view type) {
+  if (!recipe.reads(feature))
+    fail("{} needs a layer of type '{}', and {} has none", option, type, recipe.file);
 }
 
-// A listed value can be longer or shorter than any span of the training data.
+}  // namespace
+
 void add_tags_for_any_length(const std::string& label, data::Vocabulary& tags) {
   const TagScheme scheme(tags);
   if (scheme.labels().find(label) == data::kNoId) {
@@ -111,13 +91,6 @@ void add_tags_for_any_length(const std::string& label, data::Vocabulary& tags) {
   tags.add(scheme.tag_of(label, 0, 1, scheme.notation()));
   for (const int64_t position : {0, 1, 2}) tags.add(scheme.tag_of(label, position, 3, scheme.notation()));
 }
-
-void require_layer(const Recipe& recipe, Feature feature, std::string_view option, std::string_view type) {
-  if (!recipe.reads(feature))
-    fail("{} needs a layer of type '{}', and {} has none", option, type, recipe.file);
-}
-
-}  // namespace
 
 void learn_vocabularies(const Recipe& recipe, std::span<const data::Census> census, Vocabularies& known,
                         bool is_new, Notes& notes) {
@@ -151,13 +124,18 @@ void add_values(const Recipe& recipe, std::span<const Values> lists, Vocabularie
     std::ranges::sort(labels);
     for (const std::string& label : labels) add_tags_for_any_length(label, known.fields[*tags]);
 
-    auto list = std::ranges::find(known.value_lists, labels, &text::ValueList::labels);
+    auto list = std::ranges::find_if(known.value_lists, [&](const text::ValueList& each) {
+      return each.labels == labels && each.name.empty();
+    });
     if (list == known.value_lists.end()) list = known.value_lists.insert(list, {labels});
     data::Vocabulary distinct;
     for (const std::string& value : list->values) distinct.add(value);
-    for (const std::string& value : read_values(given, text::Tokenizer(known.splitting))) distinct.add(value);
+    const auto [values, synonyms] = read_values(given, text::Tokenizer(known.splitting));
+    for (const std::string& value : values) distinct.add(value);
+    for (const std::string& label : labels) text::overlay(known.synonyms, {{label, synonyms}});
     list->values = distinct.names();
-    notes.note(formatted("{} for {}", counted(distinct.size(), "known value"), io::listed(labels)));
+    notes.note(formatted("{} for {}{}", counted(distinct.size(), "known value"), io::listed(labels),
+                         synonyms.empty() ? "" : ", with canonical forms"));
   }
 }
 

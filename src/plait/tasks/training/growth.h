@@ -16,6 +16,9 @@ namespace plait {
 void learn_vocabularies(const Recipe& recipe, std::span<const data::Census> census, Vocabularies& known,
                         bool is_new, Notes& notes);
 
+// A listed value can be longer or shorter than any span of the training data. Throws for an unknown label.
+void add_tags_for_any_length(const std::string& label, data::Vocabulary& tags);
+
 // Values for the same labels join one list.
 void add_values(const Recipe& recipe, std::span<const Values> lists, Vocabularies& known, Notes& notes);
 

@@ -11,6 +11,7 @@
 #include "plait/ops/views.h"
 #include "plait/recipe/recipe_changes.h"
 #include "plait/tasks/training/checkpoint.h"
+#include "plait/tasks/training/glossary_use.h"
 #include "plait/tasks/training/growth.h"
 #include "plait/tasks/training/label_checks.h"
 #include "plait/tasks/training/pretrained_start.h"
@@ -81,11 +82,13 @@ Recipe fit_to_model(const Recipe& recipe, const Model& base) {
 // them.
 Recipe fit_to_data(const Recipe& recipe, TrainingCorpus& corpus, const TrainOptions& options,
                    const Vocabularies& known) {
+  const data::Glossary& glossary = corpus.habits().entities().glossary();
+  const bool has_lists = !options.values.empty() || !glossary.lookups.empty() || !glossary.patterns.empty();
   std::vector<bool> dropped;
   for (const LayerRecipe& layer : recipe.layers) {
     dropped.push_back((layer.type->feature == Feature::vector && !options.vectors) ||
                       (layer.type->feature == Feature::subwords && !known.subwords) ||
-                      (layer.type->feature == Feature::value_marks && options.values.empty()));
+                      (layer.type->feature == Feature::value_marks && !has_lists));
   }
   const std::vector<bool> labelled = corpus.labelled_fields();
   for (size_t field = 0; field < recipe.fields.size(); ++field) {
@@ -180,7 +183,9 @@ void require_same_encoder(const Model& resumed, const std::optional<LoadedEncode
 }
 
 // A resumed run has its lists and vectors already. Those that the options name must be the same.
-void require_same_extras(const TrainOptions& options, const Start& start, const data::Vocabulary& words) {
+// Gives the synonyms of --values.
+text::SynonymTable require_same_extras(const TrainOptions& options, const Start& start,
+                                       const data::Vocabulary& words) {
   const Model& resumed = *start.resumed;
   const Vocabularies& had = resumed.vocabularies;
   Progress silence;
@@ -190,14 +195,20 @@ void require_same_extras(const TrainOptions& options, const Start& start, const 
   // Up to format version 3, a checkpoint did not tell whether its lists came from --init.
   if (start.checkpoint->cuts_at_entities) given.value_lists = had.value_lists;
   if (!had.value_lists.empty()) add_values(resumed.recipe, options.values, given, notes);
-  if (!options.values.empty() && (had.value_lists.empty() || given.value_lists != had.value_lists))
+  const auto of_the_option = [](std::vector<text::ValueList> lists) {
+    std::erase_if(lists, [](const text::ValueList& list) { return !list.name.empty(); });
+    return lists;
+  };
+  if (!options.values.empty() &&
+      (had.value_lists.empty() || of_the_option(given.value_lists) != of_the_option(had.value_lists)))
     fail("cannot resume with other settings: the run had other --values");
-  if (!options.vectors) return;
+  if (!options.vectors) return given.synonyms;
   if (had.vectors) add_vectors(resumed.recipe, *options.vectors, words, given, notes);
   if (!had.vectors || given.vector_words.names() != had.vector_words.names() ||
       given.vectors.shape() != had.vectors.shape() || max(abs(given.vectors - had.vectors)).item() > 1e-4) {
     fail("cannot resume with other settings: the run had other --vectors");
   }
+  return given.synonyms;
 }
 
 data::Corpus read_dev(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
@@ -308,7 +319,8 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   TrainingCorpus corpus(recipe, known, source,
                         start.checkpoint != nullptr ? start.checkpoint->window : options.window,
                         holds_out ? random::key(recipe.training.seed, kHoldOutStream) : Tensor(), notes,
-                        {known.splitting, /*splits_documents=*/true, setup.cuts_at_entities},
+                        {known.splitting, /*splits_documents=*/true, setup.cuts_at_entities,
+                         /*streams_texts=*/base != nullptr && base->known_values.has_patterns()},
                         freshness_for(start.origin.get()));
   notes.hold();
   // What is odd in a teacher's answers is nothing that the user could mend.
@@ -330,7 +342,8 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   const std::vector<data::Census> census = corpus.census();
   const int64_t sequences = corpus.sequences();
   if (start.resumed != nullptr) {
-    require_same_extras(options, start, census[kWordsField].vocabulary);
+    resume_glossary(recipe, corpus, known, notes);
+    text::overlay(known.synonyms, require_same_extras(options, start, census[kWordsField].vocabulary));
   } else if (start.tutor != nullptr) {
     start.tutor->learn_vocabularies(recipe, census, known, notes);
     require_a_choice(recipe, known.fields, "the teacher's answers");
@@ -340,9 +353,13 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
     require_a_choice(recipe, known.fields, corpus.name());
     known.splitting = corpus.text().splitting;
     corpus.habits().update_span_openers(known);
+    add_glossary(recipe, corpus, known, notes);
     add_values(recipe, options.values, known, notes);
     if (options.vectors) add_vectors(recipe, *options.vectors, census[kWordsField].vocabulary, known, notes);
   }
+
+  setup.role_examples = corpus.habits().entities().role_examples();
+  corpus.habits().entities().report_roles(notes);
 
   if (encoder) setup.pretrained = std::move(encoder->body);
   setup.model = new_model(std::move(recipe), std::move(known), base, setup.pretrained);
@@ -354,8 +371,7 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
     setup.train = std::move(*stream);
   } else {
     auto& whole = std::get<data::Corpus>(corpus.content);
-    whole.texts.clear();
-    setup.train = encode(model, std::move(whole));
+    setup.train.emplace<Dataset>(encode(model, std::move(whole))).corpus.texts.clear();
   }
   if (dev) setup.dev = encode_for_scoring(model, std::move(*dev));
   notes.release();

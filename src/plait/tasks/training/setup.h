@@ -8,6 +8,7 @@
 #include "plait/tasks/corpus/corpus_stream.h"
 #include "plait/tasks/corpus/dataset.h"
 #include "plait/tasks/train.h"
+#include "plait/tasks/training/entity_notes.h"
 #include "plait/tasks/training/hold_out.h"
 #include "plait/tasks/training/notes.h"
 
@@ -20,7 +21,8 @@ enum RandomStream : uint8_t {
   kStepsStream,
   kHoldOutStream,
   kChunksStream,
-  kNgramsStream
+  kNgramsStream,
+  kRolesStream
 };
 
 class Tutor;
@@ -30,10 +32,11 @@ struct Setup {
   std::shared_ptr<Model> model;
   std::variant<std::monostate, Dataset, CorpusStream> train;
   std::optional<Dataset> dev;
-  std::shared_ptr<const Model> origin;  // that of --init
-  NamedTensors pretrained;              // the weights of --encoder, if folds are to start from them
-  bool cuts_at_entities = false;        // as in TextReading
-  const Tutor* tutor = nullptr;         // of a student
+  std::shared_ptr<const Model> origin;     // that of --init
+  NamedTensors pretrained;                 // the weights of --encoder, if folds are to start from them
+  bool cuts_at_entities = false;           // as in TextReading
+  const Tutor* tutor = nullptr;            // of a student
+  std::vector<RoleExample> role_examples;  // those that are held out too
 
   // Without --dev, a small corpus is learned whole, and models of its folds stand in for scoring. Of a large
   // one, some sequences serve as dev, and are learned afterwards.

@@ -10,6 +10,7 @@
 #include "plait/tasks/training/growth.h"
 #include "plait/tasks/training/ngram_fit.h"
 #include "plait/tasks/training/pretrained_start.h"
+#include "plait/tasks/training/role_fit.h"
 #include "plait/tasks/training/run.h"
 
 namespace plait {
@@ -76,8 +77,9 @@ std::vector<Probe> train_folds(const Setup& setup, int64_t epochs, const TrainOp
     const Setup side = train_aside(setup, with_epochs(setup.model->recipe, epochs), before_the_corpus(setup),
                                    setup.origin.get(), setup.spare.select(setup.folds[fold].train), own);
     side.model->ngrams = fit_ngrams(*side.model, std::get<Dataset>(side.train), setup.origin.get());
-    trained[fold] =
-        Probe{side.model, encode_for_scoring(*side.model, setup.spare.select(setup.folds[fold].dev))};
+    data::Corpus dev = setup.spare.select(setup.folds[fold].dev);
+    fit_roles(setup, *side.model, &dev);
+    trained[fold] = Probe{side.model, encode_for_scoring(*side.model, std::move(dev))};
   };
   // A fold to a thread is faster than threads that share each step. Ranks and a card must go in step.
   const bool are_independent = distributed::size() == 1 && options.device == Device::cpu;

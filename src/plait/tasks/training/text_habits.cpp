@@ -15,6 +15,7 @@ constexpr int64_t kMostSampledTokens = 500'000;
 }  // namespace
 
 void TextHabits::observe(const data::Corpus& corpus) {
+  entities_.observe(corpus);
   std::optional<TagScheme> scheme;
   if (tags_ && marks_spans(corpus.fields[*tags_].vocabulary))
     scheme.emplace(corpus.fields[*tags_].vocabulary);

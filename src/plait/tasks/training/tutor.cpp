@@ -48,7 +48,10 @@ size_t quantile_of(const Ranking& ranking, double share) {
 
 Vocabularies Tutor::first_vocabularies(const Recipe& recipe) const {
   const Vocabularies& taught = teacher_.model().vocabularies;
-  Vocabularies known{.splitting = taught.splitting, .span_openers = taught.span_openers};
+  Vocabularies known{.entity_rules = taught.entity_rules,
+                     .synonyms = taught.synonyms,
+                     .splitting = taught.splitting,
+                     .span_openers = taught.span_openers};
   if (recipe.reads(Feature::subwords) && taught.encoder) known.subwords = taught.encoder->subwords;
   return known;
 }

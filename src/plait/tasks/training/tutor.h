@@ -22,6 +22,7 @@ class Tutor {
   // Of that corpus.
   static corpus::ReadOptions reading() { return {.format = "jsonl"}; }
   const Recipe& recipe() const { return recipe_; }
+  const Model& teacher() const { return teacher_.model(); }
 
   // The teacher's way to split text into words, and into subwords if the recipe reads those.
   Vocabularies first_vocabularies(const Recipe& recipe) const;

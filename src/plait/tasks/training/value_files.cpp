@@ -1,0 +1,114 @@
+#include "plait/tasks/training/value_files.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "plait/core/format.h"
+#include "plait/io/csv.h"
+#include "plait/io/text.h"
+
+namespace plait {
+namespace {
+
+using io::in_quotes;
+
+class ListBuilder {
+ public:
+  explicit ListBuilder(const text::Tokenizer& tokenizer) : tokenizer_(tokenizer) {}
+
+  void add(std::string_view given_text, std::string_view given_form) {
+    const std::string text = io::composed(io::trimmed(given_text));
+    const std::string form = io::composed(io::trimmed(given_form));
+    if (text.empty() && !form.empty()) fail("expected a text before the canonical form {}", in_quotes(form));
+    if (text.empty()) return;
+    // A sign such as "€" cannot be looked for among words, but a span may well be one.
+    if (!tokenizer_.bare_words(text).empty()) {
+      list_.values.push_back(text);
+    } else if (form.empty()) {
+      fail("expected a value with a letter or a digit, got {}", in_quotes(text));
+    }
+    if (form.empty()) return;
+    if (const std::string& first = list_.synonyms.emplace(text, form).first->second; first != form)
+      fail("{} has two canonical forms, {} and {}", in_quotes(text), in_quotes(first), in_quotes(form));
+  }
+
+  bool empty() const { return list_.values.empty() && list_.synonyms.empty(); }
+
+  // Among values with canonical forms, one without is its own.
+  ListedValues take() {
+    if (!list_.synonyms.empty()) {
+      for (const std::string& value : list_.values) list_.synonyms.emplace(value, value);
+    }
+    return std::move(list_);
+  }
+
+ private:
+  const text::Tokenizer& tokenizer_;
+  ListedValues list_;
+};
+
+// Names hold commas, so only a CSV file has its columns parted by them.
+io::CsvSyntax syntax_of(const std::filesystem::path& path, io::LineReader& lines) {
+  io::CsvSyntax syntax{'\t', io::CsvSyntax::Quotes::on_its_line};
+  if (io::extension_of(path) != ".csv") return syntax;
+  constexpr int kLinesSampled = 100;
+  constexpr std::array kSeparators = {',', '\t', ';'};
+  std::array<int, kSeparators.size()> lines_with = {};
+  lines.hold();
+  std::string_view line;
+  for (int count = 0; count < kLinesSampled && lines.next(line); ++count) {
+    for (size_t index = 0; index < kSeparators.size(); ++index)
+      lines_with[index] += line.find(kSeparators[index]) != std::string_view::npos ? 1 : 0;
+  }
+  lines.rewind();
+  syntax.separator = kSeparators[std::ranges::max_element(lines_with) - lines_with.begin()];
+  return syntax;
+}
+
+bool is_header(std::span<const std::string_view> cells) {
+  constexpr std::array<std::string_view, 9> kNames = {
+      "text", "synonym", "alias", "name", "value", "canonical", "canonical form", "canonical value", "id"};
+  return cells.size() == 2 && std::ranges::all_of(cells, [&](std::string_view cell) {
+           return std::ranges::count(kNames, io::ascii_lower(io::trimmed(cell))) > 0;
+         });
+}
+
+void read_file(const std::filesystem::path& path, ListBuilder& builder) {
+  io::LineReader lines(path);
+  io::CsvReader rows(lines, syntax_of(path, lines));
+  while (rows.next()) {
+    if (!rows.problem().empty()) io::reject_line(lines.name(), rows.line(), rows.problem());
+    std::span<const std::string_view> cells = rows.cells();
+    while (!cells.empty() && io::trimmed(cells.back()).empty()) cells = cells.first(cells.size() - 1);
+    while (!cells.empty() && io::trimmed(cells.front()).empty()) cells = cells.subspan(1);
+    if (cells.empty() || (builder.empty() && is_header(cells))) continue;
+    try {
+      if (cells.size() > 2)
+        fail("expected a value and at most its canonical form, got {}",
+             io::counted(std::ssize(cells), "column"));
+      builder.add(cells[0], cells.size() > 1 ? cells[1] : "");
+    } catch (const Error& error) {
+      io::reject_line(lines.name(), rows.line(), error.what());
+    }
+  }
+  if (builder.empty()) fail<FileError>("{}: the file is empty; expected a value on each line", lines.name());
+}
+
+}  // namespace
+
+ListedValues read_values(const Values& list, const text::Tokenizer& tokenizer) {
+  const auto* texts = std::get_if<std::vector<std::string>>(&list.values);
+  const std::vector<std::string>& forms = list.canonical_forms;
+  if (!forms.empty() && (texts == nullptr || texts->size() != forms.size()))
+    fail("values: expected a canonical form for each value in memory of {}, or none",
+         io::listed(list.labels));
+  ListBuilder builder(tokenizer);
+  if (texts == nullptr) read_file(std::get<std::filesystem::path>(list.values), builder);
+  for (size_t place = 0; texts != nullptr && place < texts->size(); ++place)
+    builder.add((*texts)[place], forms.empty() ? "" : forms[place]);
+  if (builder.empty()) fail("the list of values for {} is empty", io::listed(list.labels));
+  return builder.take();
+}
+
+}  // namespace plait
