@@ -21,8 +21,9 @@ using Floats = std::numeric_limits<float>;
 
 constexpr std::string_view kSeparator = "\n==== next part ====\n";
 constexpr std::array<std::string_view, kParts> kNames = {
-    "config.json",  "vocabularies.json", "features.json",         "weights.safetensors", "graph.json",
-    "subwords.bin", "run.json",          "optimizer.safetensors", "best.safetensors",    io::kManifestName};
+    "config.json",    "vocabularies.json", "features.json", "weights.safetensors",   "graph.json",
+    "subwords.bin",   "roles.safetensors", "run.json",      "optimizer.safetensors", "best.safetensors",
+    io::kManifestName};
 
 constexpr auto kIntegers =
     std::to_array<int64_t>({0, 1, 2, 3, 4, 8, -1, 63, 1000, 65'536, 1'000'000'000, INT32_MAX,

@@ -16,6 +16,7 @@ enum Part : uint8_t {
   kWeights,
   kGraph,
   kSubwords,
+  kRoles,
   kRun,
   kOptimizer,
   kBest,

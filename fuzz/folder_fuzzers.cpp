@@ -47,6 +47,7 @@ void require_sound(const Prediction& prediction) {
   require(prediction.tags.empty() || prediction.tags.size() == prediction.tokens.size());
   require(std::ranges::all_of(prediction.spans, is_probability, &Span::confidence));
   require(std::ranges::all_of(prediction.intents, is_probability, &RankedLabel::confidence));
+  for (const Span& span : prediction.spans) require(!span.role || is_probability(span.role->confidence));
   print(prediction);
 }
 

@@ -41,6 +41,7 @@ constexpr std::array kFuzzers = {
     Fuzzer{"gzip", try_gzip},
     Fuzzer{"records", try_records},
     Fuzzer{"raw", try_raw},
+    Fuzzer{"pattern", try_pattern},
     Fuzzer{"matrix", try_matrix},
     Fuzzer{"vectors", try_vectors},
     Fuzzer{"subwords", try_subwords},

@@ -21,6 +21,7 @@ void try_yaml(std::string_view input);
 void try_gzip(std::string_view input);
 void try_records(std::string_view input);
 void try_raw(std::string_view input);
+void try_pattern(std::string_view input);
 void try_matrix(std::string_view input);
 void try_vectors(std::string_view input);
 void try_subwords(std::string_view input);

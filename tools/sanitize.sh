@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # build.sh sets the rest
 # Builds with Clang's sanitizers, and runs the tests and the fuzzers under them.
 
-all_fuzzers=(ctf text table json yaml gzip records raw matrix vectors subwords encoder_config model checkpoint)
+all_fuzzers=(ctf text table json yaml gzip records raw pattern matrix vectors subwords encoder_config model checkpoint)
 # The tests that start threads of their own, or compare thread counts. ThreadSanitizer does not work across fork.
 threaded_tests='*Thread*:Bulk.*:Serving.*:Streaming*:WindowedMinibatches.*-*Fork*:*Atis*:Cuda*'
 

@@ -259,16 +259,28 @@ def test_a_second_column_gives_canonical_forms(name, contents, train, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("contents", "problem"),
+    ("name", "contents", "problem"),
     [
-        ("a\tb\tc", "list.tsv:1: .* got 3 columns"),
-        ("a\tb\n\na\tc", "list.tsv:3: 'a' has two canonical forms"),
+        ("list.tsv", "a\tb\tc", ":1: .* got 3 columns"),
+        ("list.tsv", "a\tb\n\na\tc", ":3: 'a' has two canonical forms"),
+        ("list.csv", "Oslo\nWashington, D.C.\n", ":2: this line has a ',', but line 1 has none"),
     ],
 )
-def test_a_doubtful_list_is_refused(contents, problem, scratch, train, tmp_path):
-    (tmp_path / "list.tsv").write_text(contents)
-    with pytest.raises(OSError, match=problem):
-        train(scratch / "trips.yml", values={"city": tmp_path / "list.tsv"})
+def test_a_doubtful_list_is_refused(name, contents, problem, scratch, train, tmp_path):
+    (tmp_path / name).write_text(contents)
+    with pytest.raises(OSError, match=name + problem):
+        train(scratch / "trips.yml", values={"city": tmp_path / name})
+
+
+def test_a_list_of_one_column_changes_no_value(scratch, train, tmp_path):
+    (tmp_path / "list.txt").write_text("Oslo\nRome, Italy\n")
+    tagger = train(scratch / "trips.yml", values={"city": tmp_path / "list.txt"}, epochs=10)
+    assert found(tagger, "weather in OSLO") == [("city", "OSLO", None)]
+
+
+def test_without_entities_no_pattern_finds_any(scratch, train):
+    tagger = train(scratch / "trips.yml", fields={"entities": "none"}, epochs=1)
+    assert found(tagger, "where is AB-42 now") == []
 
 
 def test_a_label_keeps_its_own_value_and_the_commonest_wins(train, tmp_path):

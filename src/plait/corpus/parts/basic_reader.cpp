@@ -75,6 +75,7 @@ void BasicReader::add_entry(std::vector<data::Glossary::Entry> data::Glossary::*
   if ((glossary_texts_ += std::ssize(entry.texts)) > io::kMaxGlossaryEntries)
     fail("more than the limit of {} synonyms, known values and patterns",
          io::with_commas(io::kMaxGlossaryEntries));
+  if (drops_spans_) entry.use = data::Glossary::Use::feature;
   if (kind == &data::Glossary::patterns) entry.where = formatted("{}:{}", file_, line_);
   const auto heading = [](const data::Glossary::Entry& each) {
     return std::tie(each.name, each.use, each.table, each.where);

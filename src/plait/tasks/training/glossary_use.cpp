@@ -136,6 +136,7 @@ class GlossaryUser {
     ValueList& list = list_named(known_.value_lists, name);
     add_distinct(list.labels, labels);
     add_distinct(list.values, values);
+    if (labels.empty() && table.use == Use::entity) return;
     const std::string count = counted(std::ssize(list.values), "known value");
     notes_.note(!labels.empty() ? formatted("{} for {}", count, io::listed(labels))
                                 : formatted("{} in {}, which names no label and so is only a hint", count,

@@ -30,7 +30,8 @@ class ListBuilder {
     }
     if (form.empty()) return;
     if (const std::string& first = list_.synonyms.emplace(text, form).first->second; first != form)
-      fail("{} has two canonical forms, {} and {}", in_quotes(text), in_quotes(first), in_quotes(form));
+      fail("{} has two canonical forms, {} and {}; the text comes first, and its canonical form second",
+           in_quotes(text), in_quotes(first), in_quotes(form));
   }
 
   bool empty() const { return list_.values.empty() && list_.synonyms.empty(); }
@@ -53,7 +54,7 @@ io::CsvSyntax syntax_of(const std::filesystem::path& path, io::LineReader& lines
   io::CsvSyntax syntax{'\t', io::CsvSyntax::Quotes::on_its_line};
   if (io::extension_of(path) != ".csv") return syntax;
   constexpr int kLinesSampled = 100;
-  constexpr std::array kSeparators = {',', '\t', ';'};
+  constexpr std::array kSeparators = {'\t', ';', ','};  // the first wins a tie
   std::array<int, kSeparators.size()> lines_with = {};
   lines.hold();
   std::string_view line;
@@ -74,15 +75,38 @@ bool is_header(std::span<const std::string_view> cells) {
          });
 }
 
+// Otherwise "Washington, D.C." among plain names would pass for a text and its canonical form.
+class ColumnCheck {
+ public:
+  explicit ColumnCheck(char separator) : separator_(separator) {}
+
+  void add(const io::CsvReader& rows, const std::string& file) {
+    int64_t& first = rows.cells().size() > 1 ? first_with_ : first_without_;
+    if (first == 0) first = rows.line();
+    if (separator_ == '\t' || first_with_ == 0 || first_without_ == 0) return;
+    io::reject_line(file, first_with_,
+                    formatted("this line has a '{0}', but line {1} has none; put a value that holds one in "
+                              "quotes, or else end each line without a canonical form in '{0}'",
+                              separator_, first_without_));
+  }
+
+ private:
+  char separator_;
+  int64_t first_with_ = 0, first_without_ = 0;
+};
+
 void read_file(const std::filesystem::path& path, ListBuilder& builder) {
   io::LineReader lines(path);
-  io::CsvReader rows(lines, syntax_of(path, lines));
+  const io::CsvSyntax syntax = syntax_of(path, lines);
+  io::CsvReader rows(lines, syntax);
+  ColumnCheck check(syntax.separator);
   while (rows.next()) {
     if (!rows.problem().empty()) io::reject_line(lines.name(), rows.line(), rows.problem());
     std::span<const std::string_view> cells = rows.cells();
     while (!cells.empty() && io::trimmed(cells.back()).empty()) cells = cells.first(cells.size() - 1);
     while (!cells.empty() && io::trimmed(cells.front()).empty()) cells = cells.subspan(1);
     if (cells.empty() || (builder.empty() && is_header(cells))) continue;
+    check.add(rows, lines.name());
     try {
       if (cells.size() > 2)
         fail("expected a value and at most its canonical form, got {}",
