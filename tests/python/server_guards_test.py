@@ -136,7 +136,7 @@ WRONG_BODIES = {
     "an option's range": (BODY | {"n_best": 101}, 400, "n_best"),
     "an option's type": (BODY | {"top": "3"}, 400, "top"),
     "a fraction": (BODY | {"top": 2.5}, 400, "whole number"),
-    "many texts": ({"texts": [""] * 1001}, 413, "limit"),
+    "many texts": ({"texts": [""] * 1001}, 400, "limit"),
     "a huge reply": ({"text": "a " * 100_000, "n_best": 100}, 413, "n_best"),
 }
 

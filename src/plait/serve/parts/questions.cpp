@@ -44,10 +44,8 @@ std::string take_text(Value* value, std::string_view what) {
 std::vector<std::string> take_texts(Value& list) {
   Value::List* items = list.as<Value::List>();
   if (items == nullptr) fail<FileError>("{}: expected 'texts' to be a list of strings", kBody);
-  if (std::ssize(*items) > kMostTexts) {
-    throw Refusal(Status::too_large,
-                  formatted("'texts' has more than the limit of {}", io::counted(kMostTexts, "text")));
-  }
+  if (std::ssize(*items) > kMostTexts)
+    fail<FileError>("{}: 'texts' has more than the limit of {}", kBody, io::counted(kMostTexts, "text"));
   std::vector<std::string> texts;
   for (Value& item : *items) texts.push_back(take_text(&item, "each item of 'texts'"));
   return texts;
