@@ -157,5 +157,5 @@ def measure(_rounds: int) -> Iterator[Row]:
         progress("training two models on snips-210")
         models = [Path(folder, f"seed-{seed}") for seed in (1, 2)]
         for seed, model in enumerate(models, 1):
-            sentences.train(sentences.read("nlu/snips-210/train.jsonl"), model, "--seed", seed)
+            sentences.train(sentences.read("nlu/snips-210/train.jsonl"), model, "--seed", seed, "--folds", 0)
         yield from model_rows(models)
