@@ -45,6 +45,14 @@ TEST(Json, TextStaysText) {
   EXPECT_EQ(to_json(parse_json(json, "x.json")), json);
 }
 
+TEST(Json, NumbersHaveTheFewestDigitsThatReadBack) {
+  const std::string json =
+      "[0.0, -0.0, 1.0, 0.1, 0.0001, -0.00012345678901234567, 1e-05, 100000.0, 999999999999999.9, 1e+15, "
+      "5e-324, -1.7976931348623157e+308]";
+  EXPECT_EQ(to_json(parse_json(json, "x.json")), json);
+  EXPECT_EQ(to_json(std::numeric_limits<double>::infinity()), "null");
+}
+
 TEST(Json, RefusesWhatIsBrokenAmbiguousOrTooDeep) {
   EXPECT_THAT([] { parse_json("{\n\"a\": }", "x.json"); }, FailsWith<FileError>("x.json", "line 2"));
   EXPECT_THAT([] { parse_json(R"({"a": 1, "a": 2})", "x.json"); }, FailsWith<FileError>("'a' stands twice"));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <utility>
 #include <vector>
@@ -131,12 +132,14 @@ class Writer {
     text_.append(1, '"').append(text).append(1, '"');
   }
 
-  // The library's own digits, again without its writer.
+  // The shortest digits that read back as the same number, and as one that is no integer.
   void write_number(double number) {
-    if (!std::isfinite(number)) return write_scalar(number);
-    std::array<char, 32> digits{};
-    text_.append(digits.data(),
-                 nlohmann::detail::to_chars(digits.data(), digits.data() + digits.size(), number));
+    if (!std::isfinite(number)) return write_scalar(nullptr);
+    const bool is_plain = number == 0 || (std::abs(number) >= 1e-4 && std::abs(number) < 1e15);
+    const std::chars_format form = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
+    std::array<char, 32> room{};
+    const std::string_view digits(room.data(), std::to_chars(room.begin(), room.end(), number, form).ptr);
+    text_.append(digits).append(digits.find_first_of(".e") == std::string_view::npos ? ".0" : "");
   }
 
   // File names need not be UTF-8.
