@@ -91,8 +91,9 @@ std::string random_recipe(uint32_t seed) {
   if (random() % 2 == 0) layers += "{type='max_pool', input='l0'}, {type='softmax'},\n";
   const bool has_intents = layers.ends_with("{type='softmax'},\n");
   return formatted(
-      "layers = [\n{}]\n{}[data.words]\n{}\n[training]\nepochs=2\n[optimizer]\nlearning_rate=0.05\n", layers,
-      has_intents ? "[data.intent]\ncolumn=2\n" : "",
+      "layers = "
+      "[\n{}]\n{}[data.words]\nnormalize={}\n{}\n[training]\nepochs=2\n[optimizer]\nlearning_rate=0.05\n",
+      layers, has_intents ? "[data.intent]\ncolumn=2\n" : "", seed % 2 == 0,
       one_of({"", "begin='BOS'", "end='EOS'", "begin='BOS'\nend='EOS'"}));
 }
 

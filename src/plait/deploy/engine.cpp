@@ -13,7 +13,6 @@
 namespace plait::deploy {
 namespace {
 
-// The lowest keys are those that fit.
 constexpr int64_t kMostCachedBytes = int64_t{16} << 20;
 
 // Which values the outputs need, if those that are `given` need nothing.

@@ -1,15 +1,32 @@
 #include "plait/tasks/inference/engine.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <numeric>
 
 #include "plait/core/interrupt.h"
+#include "plait/io/text.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/views.h"
 
 namespace plait::inference {
 
 using data::kNoId;
+
+namespace {
+
+// In the word cache: one as the vocabulary lists it, and one with a capital, as in a name or at a sentence's
+// start.
+constexpr int64_t kKeysOfAWord = 2;
+
+bool is_capitalized(std::string_view typed, std::string_view listed) {
+  if (typed.empty() || listed.empty()) return false;
+  const int32_t capital = utf8proc_toupper(io::take_code_point(listed));
+  return io::take_code_point(typed) == capital && typed == listed;
+}
+
+}  // namespace
 
 std::shared_ptr<const Engine> Engine::of(const Model& model) {
   const bool wide = std::ranges::count(model.recipe.layers, DType::float64, &LayerRecipe::dtype) > 0;
@@ -41,10 +58,10 @@ deploy::Engine Engine::make_engine() const {
   for (const int32_t marker : {lexicon.begin(), lexicon.end()}) {
     if (marker != kNoId) markers.push_back(forms.add_marker(marker));
   }
-  // There is a key for each word of the vocabulary, after that of unknown words.
   const deploy::PackingOptions options{
       model_.format == NumberFormat::int8 ? kernels::Precision::int8 : kernels::Precision::float32,
-      model_.vocabularies.fields[kWordsField].size() + 1, lexicon.begin() != kNoId, lexicon.end() != kNoId};
+      kKeysOfAWord * (model_.vocabularies.fields[kWordsField].size() + 1), lexicon.begin() != kNoId,
+      lexicon.end() != kNoId};
   return with_words(forms, markers, [&](const deploy::Words& words) {
     return deploy::Engine(model_.network.record(), options, words);
   });
@@ -53,10 +70,13 @@ deploy::Engine Engine::make_engine() const {
 // A word's row holds for its other spellings only if the model cannot tell them apart.
 int64_t Engine::key_of(const Forms& forms, int32_t form) const {
   const int32_t word = forms.word(form);
-  const bool shares_row =
-      !reads_spelling_ ||
-      (word != kNoId && forms.spelling(form) == model_.vocabularies.fields[kWordsField][word]);
-  return shares_row ? word + 1 : -1;
+  const int64_t key = kKeysOfAWord * (word + 1);
+  if (!reads_spelling_) return key;
+  if (word == kNoId) return -1;
+  const std::string& typed = forms.spelling(form);
+  const std::string& listed = model_.vocabularies.fields[kWordsField][word];
+  if (typed == listed) return key;
+  return is_capitalized(typed, listed) ? key + 1 : -1;
 }
 
 // Larger minibatches share more of their sentences' openings, and smaller ones stay in the caches. Those of a

@@ -95,6 +95,8 @@ SparseVector NgramPath::vector_of(const text::Ngrams& ngrams) const {
   for (size_t group = 0; group < text::Ngrams::kGroups; ++group) {
     const size_t first = vector.size();
     float squares = 0;
+    // The search branches on each slot, so it would wait for them one at a time.
+    for (const uint32_t key : ngrams[group]) __builtin_prefetch(&slots_[key & (slots_.size() - 1)]);
     for (const uint32_t key : ngrams[group]) {
       if (!seen.add(key)) continue;
       const int32_t row = find(key);
