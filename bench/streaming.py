@@ -43,7 +43,7 @@ def measure(rounds: int) -> Iterator[Row]:
     detail = f"of {megabytes:,.0f} MB"
     yield Row("tokens in minibatches", runs[0].output["tokens"], "{:,}", Target(tokens, tokens), detail)
     times = {
-        "the survey, once in a run": [run.output["survey_seconds"] for run in runs],
+        "the first pass, made once": [run.output["survey_seconds"] for run in runs],
         "an epoch": [run.output["epoch_seconds"] for run in runs],
         "both, as a whole command": [run.seconds for run in runs],
     }

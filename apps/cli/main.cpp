@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <filesystem>
 #include <functional>
 #include <new>
 #include <string>
@@ -101,6 +102,10 @@ void tell(std::string_view problem) { std::fprintf(stderr, "plait: %s\n", io::pr
 
 // A line that cannot be read stops nothing, but the status tells of it.
 int predict(const Arguments& arguments) {
+  if (arguments.file.native().find(' ') != std::string::npos && !std::filesystem::exists(arguments.file)) {
+    throw FileError("there is no file " + io::in_quotes(arguments.file.string()) +
+                    "; to tag a text, pipe it in: echo TEXT | plait predict MODEL");
+  }
   const Tagger tagger = load(arguments.model, arguments.device);
   const corpus::ReadOptions& reading = arguments.reading;
   corpus::TextReader input(

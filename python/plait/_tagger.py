@@ -363,7 +363,7 @@ def crossval(
     device: str = "cpu",
     verbose: bool = True,
 ) -> Report:
-    """What `plait crossval --json` prints: scores out of fold, thresholds, confusions and doubtful labels."""
+    """What `plait crossval --json` prints: scores, thresholds, confusions and doubtful labels."""
     options = _learning("crossval", train, encoder, values) | {
         "config": config,
         "reading": reading_options("crossval", format, fields, offsets, tag_names, intent_names),

@@ -239,6 +239,7 @@ TEST_F(Cli, WrongUsageHasStatus2) {
   expect_one_error(train + "--minibatch 99999999999999999999", 2, "--minibatch");
   expect_one_error(train + "--values cities.txt", 2, "LABEL=FILE");
   expect_one_error("plait predict model --intent-threshold 80", 2, "from 0 to 1");
+  expect_one_error("plait predict model 'fly to Oslo'", 1, "pipe it in");
   expect_one_error(train + "--device gpu", 2, "'cpu' and 'cuda'");
   EXPECT_FALSE(std::filesystem::exists(scratch / "model"));
   EXPECT_THAT(run("plait --version").out, ::testing::MatchesRegex("plait [0-9.]+\n"));

@@ -283,7 +283,7 @@ std::string to_text(const CrossValidation& result) {
   std::vector<Row> rows = {{main.target + " threshold", "answered", "right among those"}};
   for (const auto& [threshold, answered, accuracy] : result.thresholds)
     rows.push_back({formatted("{:.2f}", threshold), percent(answered), accuracy ? percent(*accuracy) : "-"});
-  return formatted("{}{}\n{}{} out of {}, with 95% intervals:\n{}\n", text, table_of(std::move(rows), 1),
+  return formatted("{}{}\n{}{} scored in {}, with 95% intervals:\n{}\n", text, table_of(std::move(rows), 1),
                    suspects_of(result), counted(evaluation.sequences, "sequence"),
                    counted(result.folds, "fold"), main_scores(evaluation, /*with_intervals=*/true));
 }
@@ -296,7 +296,7 @@ std::string to_text(const TrainResult& result) {
                                with_commas(static_cast<int64_t>(epoch.tokens_per_second())));
   if (result.dev) {
     text += formatted("{}: {}\n",
-                      result.folds > 0      ? "out of fold"
+                      result.folds > 0      ? "cross-validation"
                       : result.held_out > 0 ? "held out"
                                             : "dev",
                       main_scores(*result.dev, /*with_intervals=*/true));

@@ -60,7 +60,8 @@ Conclusion conclude(Setup& setup, int64_t epochs, const TrainOptions& options, N
   std::vector<Probe> probes;
   if (setup.dev) probes.push_back({setup.model, *setup.dev});
   if (!setup.folds.empty()) {
-    notes.note(formatted("training {} to score the model{}", io::counted(std::ssize(setup.folds), "fold"),
+    notes.note(formatted("training {} for cross-validation{}",
+                         io::counted(std::ssize(setup.folds), "more model"),
                          setup.folds.size() == 1 ? ", which takes nearly as long again" : ""));
     probes = train_folds(setup, epochs, options);
   }

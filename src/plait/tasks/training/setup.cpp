@@ -165,8 +165,9 @@ std::optional<data::Corpus> stand_in_for_dev(const Recipe& recipe, TrainingCorpu
     notes.note(formatted("no --dev: holding out {} of the {} as dev{}; they are learned at the end",
                          io::with_commas(dev->size()), counted(sequences, "training sequence"), which));
   } else if (!setup.folds.empty()) {
-    notes.note(formatted("no --dev: scores and confidence will come from {} of the sequences{}",
-                         counted(std::ssize(setup.folds), "fold"), which));
+    notes.note(
+        formatted("no --dev: scores and confidence will come from cross-validation on {} of the sequences{}",
+                  counted(std::ssize(setup.folds), "fold"), which));
   } else {
     notes.note(formatted(
         "no --dev, and too few sequences to hold out any{}: the last model is kept, and not calibrated",

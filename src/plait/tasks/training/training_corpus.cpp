@@ -17,7 +17,7 @@ TrainingCorpus::TrainingCorpus(const Recipe& recipe, const Vocabularies& known, 
   // Tokens decide and not bytes, so that line ends and comments change nothing.
   if (window ? *window > 0
              : CorpusStream::can_stream(source) && CorpusStream::most_weight(source) > kMostTokensInMemory) {
-    notes.note("surveying " + source.name());
+    notes.note("counting the words and labels of " + source.name());
     survey(recipe, known, source, window.value_or(kDefaultWindowTokens));
     if (window || std::get<CorpusStream>(content).weight() > kMostTokensInMemory) {
       if (learn_splitting()) survey(recipe, known, source, window.value_or(kDefaultWindowTokens));
