@@ -69,10 +69,12 @@ def f1_of_each_seed(folder: Path, count: int | None, *, with_roles: bool) -> lis
 
 
 def measure(_rounds: int) -> Iterator[Row]:
+    cases = (
+        ("ATIS: F1 of the cities with roles", None, True, Target(low=LEAST_F1)),
+        (f"{FEW} sentences: the same", FEW, True, None),
+        (f"{FEW} sentences: with a label for each role", FEW, False, None),
+    )
     with tempfile.TemporaryDirectory() as folder:
-        for name, count, target in ("ATIS", None, Target(low=LEAST_F1)), (f"{FEW} sentences", FEW, None):
-            progress(name)
-            scores = f1_of_each_seed(Path(folder), count, with_roles=True)
-            yield mean_row(f"{name}: F1 of the cities with roles", scores, target)
-            scores = f1_of_each_seed(Path(folder), count, with_roles=False)
-            yield mean_row(f"{name}: the same with a label for each role", scores)
+        for what, count, with_roles, target in cases:
+            progress(what)
+            yield mean_row(what, f1_of_each_seed(Path(folder), count, with_roles=with_roles), target)
