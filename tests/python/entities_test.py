@@ -245,7 +245,8 @@ def test_a_look_up_table_teaches_values_that_no_sentence_has(trips):
         ("plain.txt", "NYC\tNew York, NY\nOslo\n€\tEUR\n"),
         ("windows.tsv", '\ufefftext\tvalue\r\n NYC \t"New York, NY"\t\r\n\r\nOslo\t'),
         ("comma.csv", 'NYC,"New York, NY"\nOslo,\n'),
-        ("german.csv", "NYC;New York, NY\nOslo;\n"),
+        ("reversed.csv", 'Canonical,Synonym\n"New York, NY",NYC\nOslo,\n'),
+        ("german.csv", "sep=;\nNYC;New York, NY\nOslo;\n"),
     ],
 )
 def test_a_second_column_gives_canonical_forms(name, contents, train, tmp_path):
@@ -263,6 +264,7 @@ def test_a_second_column_gives_canonical_forms(name, contents, train, tmp_path):
     [
         ("list.tsv", "a\tb\tc", ":1: .* got 3 columns"),
         ("list.tsv", "a\tb\n\na\tc", ":3: 'a' has two canonical forms"),
+        ("list.tsv", "a,b\nc,d", ": the lines have no tab, but each has a ','"),
         ("list.csv", "Oslo\nWashington, D.C.\n", ":2: this line has a ',', but line 1 has none"),
     ],
 )

@@ -99,7 +99,7 @@ class GlossaryUser {
     std::erase_if(known_.entity_rules,
                   [](const ValueList& rule) { return rule.values.empty() && rule.patterns.empty(); });
     if (unused_.empty()) return;
-    notes_.warn(formatted("the model has no layer of type 'known_values', so it makes no use of {}",
+    notes_.warn(formatted("no layer of the model reads tables or patterns, so it makes no use of {}",
                           io::listed(unused_)));
   }
 

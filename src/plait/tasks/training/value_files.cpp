@@ -51,27 +51,42 @@ class ListBuilder {
 
 // Names hold commas, so only a CSV file has its columns parted by them.
 io::CsvSyntax syntax_of(const std::filesystem::path& path, io::LineReader& lines) {
-  io::CsvSyntax syntax{'\t', io::CsvSyntax::Quotes::on_its_line};
-  if (io::extension_of(path) != ".csv") return syntax;
+  const io::CsvSyntax tabs{'\t', io::CsvSyntax::Quotes::on_its_line};
+  const std::string extension = io::extension_of(path);
+  if (extension != ".csv" && extension != ".tsv") return tabs;
   constexpr int kLinesSampled = 100;
   constexpr std::array kSeparators = {'\t', ';', ','};  // the first wins a tie
   std::array<int, kSeparators.size()> lines_with = {};
+  int sampled = 0;
   lines.hold();
-  std::string_view line;
-  for (int count = 0; count < kLinesSampled && lines.next(line); ++count) {
+  for (std::string_view line; sampled < kLinesSampled && lines.next(line);) {
+    sampled += io::trimmed(line).empty() ? 0 : 1;
     for (size_t index = 0; index < kSeparators.size(); ++index)
       lines_with[index] += line.find(kSeparators[index]) != std::string_view::npos ? 1 : 0;
   }
   lines.rewind();
-  syntax.separator = kSeparators[std::ranges::max_element(lines_with) - lines_with.begin()];
-  return syntax;
+  const auto* commonest = std::ranges::max_element(lines_with);
+  const char separator = kSeparators[commonest - lines_with.begin()];
+  if (extension == ".csv") return {separator, tabs.quotes};
+  if (lines_with[0] == 0 && sampled > 0 && *commonest == sampled) {
+    fail<FileError>(
+        "{}: the lines have no tab, but each has a '{}'; name the file .csv if that parts two columns, or "
+        "else .txt",
+        lines.name(), separator);
+  }
+  return tabs;
 }
 
+bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, io::ascii_lower(io::trimmed(cell))) > 0;
+}
+
+bool names_the_texts(std::string_view cell) { return is_one_of(cell, {"text", "synonym", "alias", "name"}); }
+
 bool is_header(std::span<const std::string_view> cells) {
-  constexpr std::array<std::string_view, 9> kNames = {
-      "text", "synonym", "alias", "name", "value", "canonical", "canonical form", "canonical value", "id"};
-  return cells.size() == 2 && std::ranges::all_of(cells, [&](std::string_view cell) {
-           return std::ranges::count(kNames, io::ascii_lower(io::trimmed(cell))) > 0;
+  return cells.size() == 2 && std::ranges::all_of(cells, [](std::string_view cell) {
+           return names_the_texts(cell) ||
+                  is_one_of(cell, {"value", "canonical", "canonical form", "canonical value", "id"});
          });
 }
 
@@ -100,18 +115,25 @@ void read_file(const std::filesystem::path& path, ListBuilder& builder) {
   const io::CsvSyntax syntax = syntax_of(path, lines);
   io::CsvReader rows(lines, syntax);
   ColumnCheck check(syntax.separator);
+  bool is_reversed = false;
   while (rows.next()) {
     if (!rows.problem().empty()) io::reject_line(lines.name(), rows.line(), rows.problem());
     std::span<const std::string_view> cells = rows.cells();
     while (!cells.empty() && io::trimmed(cells.back()).empty()) cells = cells.first(cells.size() - 1);
     while (!cells.empty() && io::trimmed(cells.front()).empty()) cells = cells.subspan(1);
-    if (cells.empty() || (builder.empty() && is_header(cells))) continue;
+    // Excel may name the separator on a line of its own.
+    if (cells.empty() || (rows.line() == 1 && cells[0].starts_with("sep="))) continue;
+    if (builder.empty() && is_header(cells)) {
+      is_reversed = names_the_texts(cells[1]) && !is_one_of(cells[0], {"text", "synonym", "alias"});
+      continue;
+    }
     check.add(rows, lines.name());
     try {
       if (cells.size() > 2)
         fail("expected a value and at most its canonical form, got {}",
              io::counted(std::ssize(cells), "column"));
-      builder.add(cells[0], cells.size() > 1 ? cells[1] : "");
+      const size_t text = is_reversed ? cells.size() - 1 : 0;
+      builder.add(cells[text], cells.size() > 1 ? cells[1 - text] : "");
     } catch (const Error& error) {
       io::reject_line(lines.name(), rows.line(), error.what());
     }
