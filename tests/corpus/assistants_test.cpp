@@ -51,6 +51,26 @@ nlu:
   EXPECT_THAT(reading.notes, Says("1 synonym, 1 look-up and 1 pattern"));
 }
 
+TEST(Rasa, ASlipInAnEntityIsNotPassedOverInSilence) {
+  const auto in_yaml = [](const std::string& example) {
+    return read_as("nlu.yml", "nlu:\n- intent: go\n  examples: |\n    - [Rome](city)\n    - " + example)
+        .warnings;
+  };
+  const auto in_table = [](const std::string& example) {
+    return read_as("nlu.tsv", "text\tintent\n[Rome](city)\tgo\n" + example + "\tgo\n").warnings;
+  };
+  for (const char* slip : {"to [Oslo] (city)", "to [Oslo(city)", "to Oslo](city)", "to [Oslo](city",
+                           "to (Oslo)[city]", "to [Oslo]()", R"(to [Oslo] {"entity": "city"})"}) {
+    EXPECT_THAT(in_yaml(slip), Says("nlu.yml:5: brackets that look like an entity")) << slip;
+    EXPECT_THAT(in_table(slip), Says("nlu.tsv:3: brackets that look like an entity")) << slip;
+  }
+  for (const char* text :
+       {"to [Oslo](city) (in Norway)", "to Oslo [sic]", "see [this](https://example.com)"}) {
+    EXPECT_THAT(in_yaml(text), ::testing::IsEmpty()) << text;
+    EXPECT_THAT(in_table(text), ::testing::IsEmpty()) << text;
+  }
+}
+
 TEST(Rasa, ErrorsNameTheLine) {
   EXPECT_THAT(
       [] { read_as("nlu.yml", "nlu:\n- intent: a\n  examples: |\n    - hi\n    - [b]{\"entity\": c}\n"); },

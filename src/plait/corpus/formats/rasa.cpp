@@ -128,6 +128,7 @@ class RasaReader final : public BasicReader {
       blocks_.pop_front();
     }
     MarkedText marked = read_markup(*example, Markup::rasa);
+    if (has_mistyped_markup(marked.text)) warn(kMistypedMarkup);
     sentence = {.text = std::move(marked.text), .entities = std::move(marked.entities), .intent = intent_};
     return true;
   }

@@ -155,4 +155,14 @@ class MarkupReader {
 
 MarkedText read_markup(std::string_view marked, Markup markup) { return MarkupReader(marked, markup).read(); }
 
+bool has_mistyped_markup(std::string_view text) {
+  if (std::ranges::count(text, '[') != std::ranges::count(text, ']') || text.find(")[") != kNone) return true;
+  for (size_t close = text.find(']'); close != kNone; close = text.find(']', close + 1)) {
+    const std::string_view after = io::trimmed(text.substr(close + 1, kLongestAnnotation));
+    if (after.starts_with('{') || (after.starts_with('(') && !is_link(after.substr(1, after.find(')') - 1))))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace plait::corpus

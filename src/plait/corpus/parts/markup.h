@@ -20,4 +20,11 @@ struct MarkedText {
 
 MarkedText read_markup(std::string_view marked, Markup markup);
 
+// Whether what is left of a text looks like an entity with a slip in it, such as `[Oslo] (city)` or
+// `[Oslo(city)`.
+bool has_mistyped_markup(std::string_view text);
+
+inline constexpr std::string_view kMistypedMarkup =
+    "brackets that look like an entity are read as text; write one as [Oslo](city), with no space in between";
+
 }  // namespace plait::corpus

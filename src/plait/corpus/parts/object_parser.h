@@ -23,6 +23,9 @@ class ObjectParser {
   // Of the last object.
   const std::vector<std::string>& unused_keys() const { return unused_keys_; }
   bool has_own_entities() const { return has_own_entities_; }
+  bool has_read_markup() const {
+    return schema_.has_markup_in_text || members_[static_cast<size_t>(Role::markup)] != nullptr;
+  }
 
  private:
   using Member = io::Value::Member;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "plait/core/format.h"
+#include "plait/corpus/parts/markup.h"
 #include "plait/corpus/parts/object_parser.h"
 #include "plait/corpus/parts/values.h"
 #include "plait/io/json.h"
@@ -81,6 +82,7 @@ class ObjectReader final : public BasicReader {
       parser_->parse(item.object, item.line, sentence);
       for (const std::string& key : parser_->unused_keys())
         warn(formatted("the key {} looks like labels, and is not used", io::in_quotes(key)));
+      if (parser_->has_read_markup() && has_mistyped_markup(sentence.text)) warn(kMistypedMarkup);
       if (is_lenient() && schema_->has_entities && !sentence.tags && !sentence.entities)
         sentence.entities.emplace();
       if (sentence.entities && (is_lenient() || !parser_->has_own_entities()))
