@@ -59,7 +59,7 @@ CrossValidation cross_validate(TrainOptions options) {
   notes.note(formatted("training {} for {} each", io::counted(*options.folds, "fold"),
                        io::counted(epochs, "epoch")));
 
-  CrossValidation result{*options.folds, score_probes(setup, train_folds(setup, epochs, options),
+  CrossValidation result{*options.folds, score_probes(setup, train_folds(setup, epochs, options, notes),
                                                       {.mistakes = true, .confusions = true})};
   Evaluation& evaluation = result.evaluation;
   evaluation.warnings = std::move(notes.warnings);

@@ -63,7 +63,7 @@ Conclusion conclude(Setup& setup, int64_t epochs, const TrainOptions& options, N
     notes.note(formatted("training {} for cross-validation{}",
                          io::counted(std::ssize(setup.folds), "more model"),
                          setup.folds.size() == 1 ? ", which takes nearly as long again" : ""));
-    probes = train_folds(setup, epochs, options);
+    probes = train_folds(setup, epochs, options, notes);
   }
   if (probes.empty()) return conclusion;
   conclusion.scores = score_probes(setup, probes);

@@ -7,6 +7,7 @@
 
 #include "plait/core/job.h"
 #include "plait/core/threads.h"
+#include "plait/tasks/training/fold_progress.h"
 #include "plait/tasks/training/growth.h"
 #include "plait/tasks/training/ngram_fit.h"
 #include "plait/tasks/training/pretrained_start.h"
@@ -38,7 +39,7 @@ Recipe with_epochs(const Recipe& recipe, int64_t epochs, double rate_factor = 1)
 Setup train_aside(const Setup& main, Recipe recipe, Vocabularies known, const Model* base,
                   data::Corpus corpus, const TrainOptions& options) {
   Progress silence;
-  Notes notes{silence};
+  Notes notes{options.progress != nullptr ? *options.progress : silence};
   learn_vocabularies(recipe, data::census_of(corpus), known, /*is_new=*/false, notes);
   Setup setup{.model = new_model(std::move(recipe), std::move(known), base, main.pretrained)};
   setup.model->network.use_frozen_layers(main.model->network.frozen_layers());
@@ -64,14 +65,16 @@ Vocabularies before_the_corpus(const Setup& setup) {
 
 }  // namespace
 
-std::vector<Probe> train_folds(const Setup& setup, int64_t epochs, const TrainOptions& options) {
+std::vector<Probe> train_folds(const Setup& setup, int64_t epochs, const TrainOptions& options,
+                               Notes& notes) {
   // Only the caller's thread may ask whether to stop.
   std::atomic<bool> stops = false;
   const auto interrupted = [&, caller = std::this_thread::get_id()] {
     if (std::this_thread::get_id() == caller && options.interrupted && options.interrupted()) stops = true;
     return stops.load();
   };
-  const TrainOptions own{.device = options.device, .interrupted = interrupted};
+  FoldProgress progress(notes, std::ssize(setup.folds));
+  const TrainOptions own{.device = options.device, .progress = &progress, .interrupted = interrupted};
   std::vector<std::optional<Probe>> trained(setup.folds.size());
   const auto train_fold = [&](int64_t fold) {
     const Setup side = train_aside(setup, with_epochs(setup.model->recipe, epochs), before_the_corpus(setup),
