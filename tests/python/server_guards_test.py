@@ -121,7 +121,7 @@ def test_no_text_is_logged_or_counted(served_models):
 
 WRONG_BODIES = {
     "empty": (b"", 400, "JSON object"),
-    "a form": (b"text=hello", 400, "expected JSON"),
+    "a form": (b"text=hello", 400, "expected a JSON object"),
     "cut short": (b'{"text": "hel', 400, "expected JSON"),
     "Latin-1": ('{"text": "café"}'.encode("latin-1"), 400, "UTF-8"),
     "half a pair": (rb'{"text": "\ud83d"}', 400, "surrogate"),

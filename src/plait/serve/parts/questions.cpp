@@ -21,14 +21,15 @@ using io::Value;
 constexpr int64_t kMostTexts = 1000;
 constexpr int64_t kMostJsonValues = 20'000;
 constexpr const char* kBody = "the body";
+constexpr const char* kNoObject = R"(expected a JSON object, as in {"text": "hello"})";
 
 // What the readers of JSON find wrong is the client's fault.
 template <class Read>
 Question from_body(const http::Request& request, const Read& read) {
   try {
-    Value body = request.body.empty() ? Value() : io::parse_json(request.body, kBody, kMostJsonValues);
-    if (body.as<Value::Table>() == nullptr)
-      fail<FileError>(R"({}: expected a JSON object, as in {{"text": "hello"}})", kBody);
+    if (request.body.find('{') == std::string::npos) fail<FileError>("{}: {}", kBody, kNoObject);
+    Value body = io::parse_json(request.body, kBody, kMostJsonValues);
+    if (body.as<Value::Table>() == nullptr) fail<FileError>("{}: {}", kBody, kNoObject);
     return read(body);
   } catch (const FileError& error) {
     throw Refusal(Status::bad_request, error.what());
