@@ -126,7 +126,7 @@ WRONG_BODIES = {
     "Latin-1": ('{"text": "café"}'.encode("latin-1"), 400, "UTF-8"),
     "half a pair": (rb'{"text": "\ud83d"}', 400, "surrogate"),
     "a key twice": (b'{"text": "a", "text": "b"}', 400, "twice"),
-    "deep": (b"[" * 100_000, 400, "64 levels"),
+    "deep": (b'{"text": ' + b"[" * 100_000, 400, "64 levels"),
     "wide": ({"text": "", "other": [0] * 100_000}, 400, "limit"),
     "a list": (["hello"], 400, "JSON object"),
     "no text": ({"query": "hello"}, 400, "'text'"),
