@@ -7,6 +7,7 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "plait/core/cuda/queue.h"
 #include "plait/core/followed.h"
 #include "plait/core/format.h"
 #include "plait/core/level.h"
@@ -60,7 +61,9 @@ Foreign from_buffer(const Argument& argument) {
     PyErr_Clear();
     supported_type(argument, {});
   }
-  const Py_buffer& view = *PyMemoryView_GET_BUFFER(array.owner.ptr());
+  Py_buffer view;
+  if (PyObject_GetBuffer(array.owner.ptr(), &view, PyBUF_FULL_RO) != 0) throw nb::python_error();
+  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> released(&view, PyBuffer_Release);
   std::string_view format = view.format;
   array.byte_swapped = format.starts_with('>') || format.starts_with('!');
   if (format.find_first_of("@=<>!") == 0) format.remove_prefix(1);
@@ -107,10 +110,14 @@ Foreign from_dlpack(const Argument& argument) {
   } else if (!nb::try_cast(capsule, *source, /*convert=*/false)) {
     argument.reject("an array whose __dlpack__ gives an unused capsule");
   }
-  const bool on_cuda = source->device_type() == dlpack_device(Device::cuda) && source->device_id() == 0;
+  const bool on_cuda = source->device_type() == dlpack_device(Device::cuda);
   if (!on_cuda && source->device_type() != dlpack_device(Device::cpu)) {
-    fail("{}: expected {} to be on the CPU or the first CUDA device, got DLPack's device ({}, {})",
-         argument.function, argument.name, source->device_type(), source->device_id());
+    fail("{}: expected {} to be on the CPU or a CUDA device, got DLPack's device ({}, {})", argument.function,
+         argument.name, source->device_type(), source->device_id());
+  }
+  if (on_cuda && source->device_id() != dlpack_device_id(Device::cuda)) {
+    fail("{}: expected {} to be on CUDA device {}, where plait works, got device {}", argument.function,
+         argument.name, dlpack_device_id(Device::cuda), source->device_id());
   }
   require_rank(argument, static_cast<int64_t>(source->ndim()));
   Foreign array{.first = static_cast<std::byte*>(const_cast<void*>(source->data())),
@@ -176,6 +183,14 @@ Tensor adopt(Foreign array) {
 
 bool is_list(nb::handle value) { return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()); }
 
+// These run no Python code, whatever a subclass defines.
+int64_t size_of_list(nb::handle list) {
+  return PyList_Check(list.ptr()) ? PyList_Size(list.ptr()) : PyTuple_Size(list.ptr());
+}
+nb::handle item_of_list(nb::handle list, int64_t index) {
+  return PyList_Check(list.ptr()) ? PyList_GetItem(list.ptr(), index) : PyTuple_GetItem(list.ptr(), index);
+}
+
 bool is_array(nb::handle value) {
   return PyObject_CheckBuffer(value.ptr()) != 0 || nb::hasattr(value.type(), "__dlpack__");
 }
@@ -212,9 +227,9 @@ class NumberReader {
     }
     const int64_t extent = values_.shape()[axis];
     // The size is read anew each time, since a signal handler may change the list.
-    for (int64_t i = 0; PySequence_Fast_GET_SIZE(part.ptr()) == extent; ++i) {
+    for (int64_t i = 0; size_of_list(part) == extent; ++i) {
       if (i == extent) return true;
-      if (!read_part(nb::borrow(PySequence_Fast_GET_ITEM(part.ptr(), i)), axis + 1)) return false;
+      if (!read_part(nb::borrow(item_of_list(part, i)), axis + 1)) return false;
     }
     fail_uneven(axis);
   }
@@ -253,10 +268,10 @@ Tensor read_tensor(const Argument& argument, std::optional<DType> dtype, int dep
 
 Tensor from_lists(const Argument& argument, std::optional<DType> dtype, int depth) {
   Shape shape;
-  for (nb::handle part = argument.value; is_list(part); part = PySequence_Fast_GET_ITEM(part.ptr(), 0)) {
+  for (nb::handle part = argument.value; is_list(part); part = item_of_list(part, 0)) {
     // This also ends a list that holds itself.
     require_rank(argument, depth + shape.size() + 1);
-    shape.push_back(PySequence_Fast_GET_SIZE(part.ptr()));
+    shape.push_back(size_of_list(part));
     if (shape.back() == 0) break;
   }
   if (Tensor numbers = NumberReader(argument, shape, dtype).read()) return numbers;
@@ -284,7 +299,7 @@ nb::object listed(const T* first, const Tensor& x, int axis) {
   nb::object list = nb::steal(PyList_New(x.shape()[axis]));
   if (!list.is_valid()) throw nb::python_error();
   // A signal handler could meet the list through the collector, so it must never hold a gap.
-  for (int64_t i = 0; i < x.shape()[axis]; ++i) PyList_SET_ITEM(list.ptr(), i, Py_NewRef(Py_None));
+  for (int64_t i = 0; i < x.shape()[axis]; ++i) PyList_SetItem(list.ptr(), i, Py_NewRef(Py_None));
   for (int64_t i = 0; i < x.shape()[axis]; ++i) list[i] = listed(first + i * x.strides()[axis], x, axis + 1);
   return list;
 }
@@ -294,6 +309,8 @@ nb::object listed(const T* first, const Tensor& x, int axis) {
 int dlpack_device(Device device) {
   return device == Device::cpu ? nb::device::cpu::value : nb::device::cuda::value;
 }
+
+int dlpack_device_id(Device device) { return device == Device::cpu ? 0 : cuda::queue().card(); }
 
 bool is_number(nb::handle value) {
   return (PyLong_Check(value.ptr()) || PyFloat_Check(value.ptr())) && PyObject_CheckBuffer(value.ptr()) == 0;
@@ -333,9 +350,9 @@ nb::object exported(const Tensor& x) {
   const std::vector<size_t> shape(x.shape().begin(), x.shape().end());
   const nb::object owner = to_python(x);
   const auto as = [&]<class... Traits>() {
-    return nb::cast(nb::ndarray<nb::array_api, Traits...>(first, shape.size(), shape.data(), owner,
-                                                          x.strides().begin(), dlpack_type(x.dtype()),
-                                                          dlpack_device(x.device())));
+    return nb::cast(nb::ndarray<nb::array_api, Traits...>(
+        first, shape.size(), shape.data(), owner, x.strides().begin(), dlpack_type(x.dtype()),
+        dlpack_device(x.device()), dlpack_device_id(x.device())));
   };
   return exports_writable(x) ? as.operator()<>() : as.operator()<nb::ro>();
 }

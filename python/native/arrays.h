@@ -8,6 +8,7 @@
 namespace plait::python {
 
 int dlpack_device(Device device);
+int dlpack_device_id(Device device);
 
 // False for NumPy's scalars, which derive from Python's but have a type of their own.
 bool is_number(nb::handle value);

@@ -199,7 +199,7 @@ Dims Convert<Dims>::from(const Argument& argument) {
 nb::object Convert<Dims>::to(const Dims& value) {
   nb::object tuple = checked(PyTuple_New(value.size()));
   for (int axis = 0; axis < value.size(); ++axis) {
-    PyTuple_SET_ITEM(tuple.ptr(), axis, to_python(value[axis]).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), axis, to_python(value[axis]).release().ptr());
   }
   return tuple;
 }
@@ -211,7 +211,7 @@ ReducedAxes Convert<ReducedAxes>::from(const Argument& argument) {
 Scalar Convert<Scalar>::from(const Argument& argument) {
   PyObject* value = argument.value.ptr();
   if (PyBool_Check(value)) return value == Py_True;
-  if (PyFloat_Check(value)) return PyFloat_AS_DOUBLE(value);
+  if (PyFloat_Check(value)) return PyFloat_AsDouble(value);
   if (PyLong_Check(value)) {
     int overflow = 0;
     const long long exact = PyLong_AsLongLongAndOverflow(value, &overflow);

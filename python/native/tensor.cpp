@@ -13,7 +13,9 @@ namespace plait::python {
 namespace {
 
 // Python clips the bounds of a slice, however large they are.
-std::optional<int64_t> slice_part(const Argument& index, PyObject* part) {
+std::optional<int64_t> slice_part(const Argument& index, const char* name) {
+  const nb::object held = nb::getattr(index.value, name);
+  PyObject* part = held.ptr();
   if (part == Py_None) return std::nullopt;
   if (PyIndex_Check(part) == 0)
     Argument{part, index.function, "each part of a slice"}.reject("an integer or None");
@@ -28,9 +30,8 @@ Index as_index(const Argument& index) {
   if (value == Py_None) return NewAxis{};
   if (value == Py_Ellipsis) return Ellipsis{};
   if (PySlice_Check(value)) {
-    const auto* slice = reinterpret_cast<PySliceObject*>(value);
-    return Slice{slice_part(index, slice->start), slice_part(index, slice->stop),
-                 slice_part(index, slice->step).value_or(1)};
+    return Slice{slice_part(index, "start"), slice_part(index, "stop"),
+                 slice_part(index, "step").value_or(1)};
   }
   if (PyLong_Check(value) && !PyBool_Check(value)) {
     const int64_t position = PyNumber_AsSsize_t(value, PyExc_IndexError);
@@ -224,8 +225,9 @@ nb::object to_dlpack(const Tensor& x, const nb::object& stream, const nb::object
 
 void define_exchange(const Scope& tensor) {
   tensor.def("__dlpack__(self, stream=None, max_version=None, dl_device=None, copy=None)", "", to_dlpack);
-  tensor.def("__dlpack_device__(self)", "",
-             [](const Tensor& x) { return std::tuple(dlpack_device(x.device()), 0); });
+  tensor.def("__dlpack_device__(self)", "", [](const Tensor& x) {
+    return std::tuple(dlpack_device(x.device()), dlpack_device_id(x.device()));
+  });
   // NumPy takes the buffer, and comes here only to learn why that failed.
   tensor.def("__array__(self, dtype=None, copy=None)", "",
              [](const Tensor& x, const nb::object& dtype, const std::optional<bool>& wants_copy) {

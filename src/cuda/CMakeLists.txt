@@ -13,4 +13,4 @@ target_include_directories(plait_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(plait_cuda PRIVATE
   --fmad=false --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers
   $<$<BOOL:${PLAIT_WARNINGS_AS_ERRORS}>:--Werror=all-warnings -Xcompiler=-Werror>)
-target_link_libraries(plait_cuda PRIVATE CUDA::cublas plait::random123)
+target_link_libraries(plait_cuda PRIVATE CUDA::cublas plait::random123 ${CMAKE_DL_LIBS})

@@ -2,11 +2,14 @@
 // tensors that the two share need no waiting.
 
 #include <cublas_v2.h>
+#include <cuda.h>
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 
 #include <array>
 #include <cstring>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "cuda/kernel_table.h"
@@ -85,9 +88,59 @@ class UploadRing {
   int64_t used_ = 0;
 };
 
+// The driver's notion of a thread's current card. Going back by cudaSetDevice would not do: for a thread that
+// has no card yet it would start card 0, at the cost of some hundred megabytes there for each rank.
+class Contexts {
+ public:
+  Contexts() {
+    // CUDA's runtime has loaded it. Linking it would keep a machine without a driver from a clear message.
+    void* driver = dlopen("libcuda.so.1", RTLD_NOW);
+    if (driver == nullptr) throw Error(std::string("cuda is not available: ") + dlerror());
+    get_ = reinterpret_cast<decltype(get_)>(dlsym(driver, "cuCtxGetCurrent"));
+    set_ = reinterpret_cast<decltype(set_)>(dlsym(driver, "cuCtxSetCurrent"));
+  }
+
+  // These fail only once the driver has shut down, at exit.
+  CUcontext current() const {
+    CUcontext context = nullptr;
+    get_(&context);
+    return context;
+  }
+  void make_current(CUcontext context) const { set_(context); }
+
+ private:
+  decltype(&cuCtxGetCurrent) get_;
+  decltype(&cuCtxSetCurrent) set_;
+};
+
 class DeviceRuntime final : public Runtime {
  public:
-  DeviceRuntime() { check(cublasCreate(&blas_), "start"); }
+  explicit DeviceRuntime(int cards) : cards_(cards) {}
+
+  int count_cards() override { return cards_; }
+  void choose_card(int card) override {
+    const CUcontext before = contexts_.current();
+    const cudaError_t status = cudaSetDevice(card);
+    own_ = contexts_.current();
+    contexts_.make_current(before);
+    check(status, "select its card");
+  }
+  void* select_card() noexcept override {
+    const CUcontext before = contexts_.current();
+    if (before != own_) contexts_.make_current(own_);
+    return before;
+  }
+  void restore_card(void* before) noexcept override {
+    if (before != own_) contexts_.make_current(static_cast<CUcontext>(before));
+  }
+
+  void start() override {
+    cudaFuncAttributes attributes{};
+    if (cudaFuncGetAttributes(&attributes, run<Copy<uint8_t>>) == cudaErrorNoKernelImageForDevice)
+      throw Error("cuda is not available: this build has no code for the card; set CMAKE_CUDA_ARCHITECTURES");
+    ring_.emplace();
+    check(cublasCreate(&blas_), "start");
+  }
 
   void* allocate(int64_t bytes) override {
     void* memory = nullptr;
@@ -100,7 +153,7 @@ class DeviceRuntime final : public Runtime {
   void release(void* memory) override { cudaFree(memory); }
 
   void upload(void* device, const void* host, int64_t bytes) override {
-    ring_.upload(static_cast<std::byte*>(device), static_cast<const std::byte*>(host), bytes);
+    ring_->upload(static_cast<std::byte*>(device), static_cast<const std::byte*>(host), bytes);
   }
   void download(void* host, const void* device, int64_t bytes) override {
     check(cudaMemcpy(host, device, bytes, cudaMemcpyDeviceToHost), "copy from the device");
@@ -135,13 +188,16 @@ class DeviceRuntime final : public Runtime {
   }
 
  private:
+  int cards_;
+  Contexts contexts_;
+  CUcontext own_ = nullptr;
   KernelTable<OnDevice> kernels_;
-  UploadRing ring_;
+  std::optional<UploadRing> ring_;
   std::mutex blas_mutex_;
   cublasHandle_t blas_ = nullptr;
 };
 
-void require_card() {
+int visible_cards() {
   int cards = 0;
   const cudaError_t status = cudaGetDeviceCount(&cards);
   if (status == cudaErrorInsufficientDriver) {
@@ -149,10 +205,7 @@ void require_card() {
                 std::to_string(CUDART_VERSION / 1000));
   }
   if (status != cudaSuccess) throw Error(std::string("cuda is not available: ") + cudaGetErrorString(status));
-  cudaFuncAttributes attributes{};
-  if (cudaFuncGetAttributes(&attributes, run<Copy<uint8_t>>) == cudaErrorNoKernelImageForDevice) {
-    throw Error("cuda is not available: this build has no code for the card; set CMAKE_CUDA_ARCHITECTURES");
-  }
+  return cards;
 }
 
 }  // namespace
@@ -160,6 +213,5 @@ void require_card() {
 
 plait::cuda::Runtime* plait_cuda_runtime(int interface_version) {
   if (interface_version != plait::cuda::Runtime::kInterface) return nullptr;
-  plait::cuda::require_card();
-  return new plait::cuda::DeviceRuntime;
+  return new plait::cuda::DeviceRuntime(plait::cuda::visible_cards());
 }

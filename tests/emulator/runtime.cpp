@@ -1,5 +1,6 @@
 // Stands in for the CUDA library, and runs the same bodies on the host, so that machines without a GPU test
 // all but src/cuda/runtime.cu. Memory starts as NaN and has guards, and products check what cuBLAS would.
+// There are two cards, and every thread starts on neither, as if another library had chosen a third.
 
 #include "plait/core/cuda/runtime.h"
 
@@ -7,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 #include "cuda/kernel_table.h"
 #include "plait/core/error.h"
@@ -15,6 +17,15 @@ namespace plait::cuda {
 namespace {
 
 constexpr int kGarbage = 0xFF;
+
+void require(bool holds, const char* otherwise) {
+  if (holds) return;
+  std::fprintf(stderr, "emulator: %s\n", otherwise);
+  std::abort();
+}
+
+char foreign_card;
+thread_local void* current_card = &foreign_card;
 
 struct OnHost {
   template <class Body>
@@ -56,8 +67,18 @@ void multiply_columns(const Gemm& gemm) {
 
 class Emulator final : public Runtime {
  public:
+  int count_cards() override { return kCards; }
+  void choose_card(int card) override { require(card >= 0 && card < kCards, "there is no such card"); }
+  void* select_card() noexcept override {
+    require(current_card == &foreign_card, "an earlier call did not restore the thread's card");
+    return std::exchange(current_card, this);
+  }
+  void restore_card(void* before) noexcept override { current_card = before; }
+  void start() override { require_own_card(); }
+
   // The guard before a block holds its size.
   void* allocate(int64_t bytes) override {
+    require_own_card();
     if (bytes > kCapacity) return nullptr;
     auto* memory =
         static_cast<std::byte*>(std::memset(std::malloc(bytes + 2 * kGuard), kGarbage, bytes + 2 * kGuard));
@@ -65,30 +86,37 @@ class Emulator final : public Runtime {
     return memory + kGuard;
   }
   void release(void* block) override {
+    require_own_card();
     std::byte* memory = static_cast<std::byte*>(block) - kGuard;
     int64_t bytes = 0;
     std::memcpy(&bytes, memory, sizeof bytes);
     const auto untouched = [](const std::byte* first, int64_t count) {
       return std::count(first, first + count, std::byte{kGarbage}) == count;
     };
-    if (!untouched(memory + sizeof bytes, kGuard - sizeof bytes) ||
-        !untouched(memory + kGuard + bytes, kGuard)) {
-      std::fputs("emulator: a kernel wrote outside its memory\n", stderr);
-      std::abort();
-    }
+    require(
+        untouched(memory + sizeof bytes, kGuard - sizeof bytes) && untouched(memory + kGuard + bytes, kGuard),
+        "a kernel wrote outside its memory");
     std::free(memory);
   }
 
-  void upload(void* device, const void* host, int64_t bytes) override { std::memcpy(device, host, bytes); }
-  void download(void* host, const void* device, int64_t bytes) override { std::memcpy(host, device, bytes); }
-  void synchronize() override {}
+  void upload(void* device, const void* host, int64_t bytes) override {
+    require_own_card();
+    std::memcpy(device, host, bytes);
+  }
+  void download(void* host, const void* device, int64_t bytes) override {
+    require_own_card();
+    std::memcpy(host, device, bytes);
+  }
+  void synchronize() override { require_own_card(); }
 
   int find_kernel(const char* name, size_t size) override { return kernels_.find(name, size); }
   void launch(int kernel, const void* body, int64_t count, int blocks, int threads) override {
+    require_own_card();
     kernels_.launch(kernel, body, count, blocks, threads);
   }
 
   void multiply(const Gemm& gemm) override {
+    require_own_card();
     if (std::min({gemm.m, gemm.n, gemm.k, gemm.batches}) < 1 ||
         gemm.a.leading < (gemm.a.transposed ? gemm.k : gemm.m) ||
         gemm.b.leading < (gemm.b.transposed ? gemm.n : gemm.k) || gemm.a.stride < 0 || gemm.b.stride < 0) {
@@ -98,6 +126,9 @@ class Emulator final : public Runtime {
   }
 
  private:
+  void require_own_card() const { require(current_card == this, "a call went to another library's card"); }
+
+  static constexpr int kCards = 2;
   static constexpr int64_t kGuard = 256;
   static constexpr int64_t kCapacity = int64_t{4} << 30;
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "plait/core/cuda/launch.h"
+#include "plait/core/cuda/queue.h"
 #include "plait/core/threads.h"
 #include "plait/io/json.h"
 #include "plait/io/safetensors.h"
@@ -303,19 +303,23 @@ TEST_F(CudaTagger, TrainsAndPredictsAsTheCpuDoes) {
   EXPECT_EQ(load(scratch / "cuda").predict("play abba").tags.size(), 2);
 }
 
-TEST_F(CudaTagger, TheHostDoesNotWaitInsideAStep) {
+TEST_F(CudaTagger, AStepUploadsOnceAndDoesNotWait) {
   struct Counter : Progress {
     void note(std::string_view /*line*/) override { before = cuda::waits; }
     void epoch_done(const Epoch& epoch) override {
-      waits = cuda::waits - before;
-      steps = epoch.tally.minibatches;
+      waits.push_back(cuda::waits - before);
+      uploads.push_back(cuda::uploads);
+      steps.push_back(epoch.tally.minibatches);
     }
-    int64_t before = 0, waits = 0, steps = 0;
+    int64_t before = 0;
+    std::vector<int64_t> waits, uploads, steps;
   } counter;
-  train_on(requests(), {.device = Device::cuda, .epochs = 1, .minibatch = 30, .progress = &counter});
-  ASSERT_GT(counter.steps, 5);
+  train_on(requests(), {.device = Device::cuda, .epochs = 2, .minibatch = 30, .progress = &counter});
+  ASSERT_GT(counter.steps.at(1), 5);
   // The losses and the guesses, once for 32 steps.
-  EXPECT_EQ(counter.waits, 2 * divide_up(counter.steps, 32));
+  EXPECT_EQ(counter.waits[0], 2 * divide_up(counter.steps[0], 32));
+  // The weights went before the first epoch.
+  EXPECT_EQ(counter.uploads[1] - counter.uploads[0], counter.steps[1]);
 }
 
 TEST(DefaultModel, PretrainedVectorsPlaceWordsThatTrainingNeverSaw) {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "plait/core/cuda/runtime.h"
+#include "plait/core/cuda/queue.h"
 #include "plait/core/storage.h"
 
 namespace plait {
@@ -11,7 +11,7 @@ namespace {
 struct Constant final : Storage::Source {
   explicit Constant(Tensor value) : number(std::move(value)) {}
   void write_to(std::byte* bytes) const override {
-    cuda::runtime().upload(bytes, number.bytes(), size_of(number.dtype()));
+    cuda::queue().upload(bytes, number.bytes(), size_of(number.dtype()));
   }
 
   Tensor number;

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "plait/core/cuda/runtime.h"
+#include "plait/core/cuda/queue.h"
 
 namespace plait {
 namespace {
@@ -12,11 +12,11 @@ std::atomic<bool> tf32 = false;
 }  // namespace
 
 void require_available(Device device) {
-  if (device == Device::cuda) cuda::runtime();
+  if (device == Device::cuda) cuda::queue();
 }
 
 void synchronize(Device device) {
-  if (device == Device::cuda) cuda::runtime().synchronize();
+  if (device == Device::cuda) cuda::queue().synchronize();
 }
 
 void allow_tf32(bool allowed) { tf32 = allowed; }

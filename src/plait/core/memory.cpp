@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "plait/core/cuda/runtime.h"
+#include "plait/core/cuda/queue.h"
 #include "plait/core/format.h"
 #include "plait/core/huge_pages.h"
 #include "plait/core/shape.h"
@@ -149,7 +149,7 @@ class Pool {
 
   void* system_allocate(int size_class, int64_t wanted) {
     const int64_t bytes = reuses_ ? bytes_of(size_class) : std::max<int64_t>(wanted, 1);
-    if (device_ != Device::cpu) return cuda::runtime().allocate(bytes);
+    if (device_ != Device::cpu) return cuda::queue().allocate(bytes);
     if (in_huge_pages(size_class)) return huge_pages_.allocate(bytes + kStagger);
     // Unlike aligned_alloc, this takes any size, so a sanitizer sees the first byte past the end.
     void* memory = nullptr;
@@ -159,7 +159,7 @@ class Pool {
   void release_one(int size_class) {
     void* memory = pop(size_class);
     --blocks_[size_class];
-    if (device_ != Device::cpu) return cuda::runtime().release(memory);
+    if (device_ != Device::cpu) return cuda::queue().release(memory);
     if (!in_huge_pages(size_class)) return std::free(memory);
     huge_pages_.release(static_cast<std::byte*>(memory), bytes_of(size_class) + kStagger);
   }

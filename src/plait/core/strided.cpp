@@ -6,7 +6,7 @@
 
 #include "plait/core/cuda/copy.h"
 #include "plait/core/cuda/launch.h"
-#include "plait/core/cuda/runtime.h"
+#include "plait/core/cuda/queue.h"
 #include "plait/core/threads.h"
 
 namespace plait {
@@ -56,10 +56,9 @@ void copy_between_devices(const Tensor& source, const Tensor& destination) {
   const Tensor to = destination.is_contiguous() ? destination : Tensor::empty(destination.spec());
   const int64_t bytes = from.size() * size_of(from.dtype());
   if (to.device() == Device::cuda) {
-    cuda::runtime().upload(to.mutable_address(), from.bytes(), bytes);
+    cuda::queue().upload(to.mutable_address(), from.bytes(), bytes);
   } else {
-    ++cuda::waits;
-    cuda::runtime().download(to.mutable_bytes(), from.address(), bytes);
+    cuda::queue().download(to.mutable_bytes(), from.address(), bytes);
   }
   if (!destination.is_contiguous()) copy_values(to, destination);
 }

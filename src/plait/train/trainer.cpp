@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "plait/core/cuda/queue.h"
 #include "plait/core/format.h"
 #include "plait/core/profile.h"
 #include "plait/ops/creation.h"
@@ -71,6 +72,7 @@ nn::ModelGradients Trainer::differentiate(const data::Minibatch& minibatch, nn::
 }
 
 Trainer::Started Trainer::start_step(const data::Minibatch& minibatch) {
+  const cuda::JoinedUploads device_work;
   nn::Context context(nn::Mode::training, random::fold_in(key_, position_.steps++));
   auto [results, gradients] = differentiate(minibatch, context);
   Started started{
@@ -85,6 +87,7 @@ Trainer::Started Trainer::start_step(const data::Minibatch& minibatch) {
   context.update_statistics();
   const Profiler::Scope timed("optimizer");
   optimizer_.step(gradients, minibatch.tokens);
+  device_work.start();
   return started;
 }
 

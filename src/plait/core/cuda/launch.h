@@ -9,7 +9,7 @@
 namespace plait::cuda {
 
 int find_kernel(const std::type_info& type, size_t size);
-void launch_kernel(int kernel, const void* body, int64_t count, int64_t blocks, int threads);
+void launch_kernel(int kernel, const void* body, size_t size, int64_t count, int64_t blocks, int threads);
 
 // Starts `body` on `count` indices or groups. `work` is about how many threads a group can keep busy.
 template <class Body>
@@ -19,11 +19,9 @@ void launch(const Body& body, int64_t count, int64_t work = kBlockThreads) {
   static const int kernel = find_kernel(typeid(Body), sizeof(Body));
   const int threads = std::max(power_of_two_for(work, kBlockThreads), 32);
   if (count > 0)
-    launch_kernel(kernel, &body, count, Cooperative<Body> ? count : divide_up(count, threads), threads);
+    launch_kernel(kernel, &body, sizeof body, count, Cooperative<Body> ? count : divide_up(count, threads),
+                  threads);
 }
-
-// How often this thread has waited for values from the device.
-inline thread_local int64_t waits = 0;
 
 // For tests: every launch then has this size, which must change no result. Zeros restore the default.
 void force_launch_size(int blocks, int threads);

@@ -28,9 +28,22 @@ struct Gemm {
 class Runtime {
  public:
   // Raised with every change to this class.
-  static constexpr int kInterface = 2;
+  static constexpr int kInterface = 3;
 
   virtual ~Runtime() = default;
+
+  // At least 1.
+  virtual int count_cards() = 0;
+  // Says once which card is plait's. It leaves the thread's card as it was.
+  virtual void choose_card(int card) = 0;
+  // CUDA keeps a current card for each thread, which any library may change. This makes it plait's, and
+  // gives what `restore_card` needs to undo that.
+  virtual void* select_card() noexcept = 0;
+  virtual void restore_card(void* before) noexcept = 0;
+
+  // The rest but `find_kernel` needs plait's card selected. This comes first, and throws if it cannot
+  // compute.
+  virtual void start() = 0;
 
   // Null if the device has no more.
   virtual void* allocate(int64_t bytes) = 0;
@@ -46,10 +59,7 @@ class Runtime {
   virtual void multiply(const Gemm& gemm) = 0;
 };
 
-// Loads the library on first use. Throws an Error that says what is missing.
-Runtime& runtime();
-
 }  // namespace plait::cuda
 
-// The library's one entry point. It throws if it cannot compute, and gives null for another interface.
+// The library's one entry point. It throws if there is no card, and gives null for another interface.
 extern "C" [[gnu::visibility("default")]] plait::cuda::Runtime* plait_cuda_runtime(int interface_version);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plait/core/cuda/launch.h"
+#include "plait/core/cuda/queue.h"
 #include "plait/kernels/backends.h"
 #include "plait/kernels/cuda/math.h"
 
@@ -13,7 +14,10 @@ using cuda::out;
 using cuda::scratch;
 
 // Indices and keys may arrive on the CPU.
-inline Tensor uploaded(const Tensor& x) { return x ? x.compact_on(Device::cuda) : x; }
+inline Tensor uploaded(const Tensor& x) {
+  if (!x) return x;
+  return x.device() == Device::cpu ? cuda::queue().upload_briefly(x) : x.compact();
+}
 
 class UploadedLayout {
  public:

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "plait/core/cuda/runtime.h"
+#include "plait/core/cuda/queue.h"
 #include "plait/core/strided.h"
 #include "plait/kernels/cuda/host.h"
 
@@ -50,15 +50,15 @@ void gpu::matmul(const Tensor& a, const Tensor& b, const Tensor& result) {
   const Tensor left = readable(a);
   const Tensor right = readable(b);
   // The transpose of the result is that of b times that of a.
-  cuda::runtime().multiply({.dtype = a.dtype(),
-                            .m = columns,
-                            .n = rows,
-                            .k = depth,
-                            .batches = result.size() / (rows * columns),
-                            .a = transpose_of(right).value(),
-                            .b = transpose_of(left).value(),
-                            .c = cuda::mutable_address_of(result, a.dtype()),
-                            .tf32 = tf32_allowed()});
+  cuda::queue().multiply({.dtype = a.dtype(),
+                          .m = columns,
+                          .n = rows,
+                          .k = depth,
+                          .batches = result.size() / (rows * columns),
+                          .a = transpose_of(right).value(),
+                          .b = transpose_of(left).value(),
+                          .c = cuda::mutable_address_of(result, a.dtype()),
+                          .tf32 = tf32_allowed()});
 }
 
 }  // namespace plait::kernels
