@@ -5,7 +5,9 @@
 #include <cmath>
 
 #include "plait/core/cuda/launch.h"
+#include "plait/core/cuda/queue.h"
 #include "plait/core/memory.h"
+#include "plait/kernels/crf.h"
 #include "plait/ops/attention.h"
 #include "plait/ops/crf.h"
 #include "plait/ops/elementwise.h"
@@ -166,6 +168,9 @@ std::vector<Case> with_gradients() {
          return Tensors{attention(a[0], a[1], a[2], {259, 0, 11}, 1, true),
                         attention(a[0], a[1], a[2], Layout::uniform(30, 9), 3)};
        }},
+      {"attention_with_heads_wider_than_a_tile",
+       {{53, 102}, {53, 102}, {53, 102}},
+       [](A a) { return Tensors{attention(a[0], a[1], a[2], {35, 1, 17}, 2)}; }},
       {"lstm_of_few_sequences", lstm_shapes(13), [](A a) { return three_passes(a, {3, 0, 9, 1}); }},
       {"lstm_of_many_sequences", lstm_shapes(111), [](A a) { return three_passes(a, many_lengths()); }},
       {"lstm_of_thousands",
@@ -286,6 +291,46 @@ TEST_F(Cuda, TheCrfHoldsWithScoresFarApartAndFindsTheSameLists) {
   EXPECT_EQ(third.tags, crf_best_paths(scores, arguments[1], 3)[2][2].tags);
   EXPECT_THAT([&] { crf_decode(moved, on_cuda(arguments[1] * NAN)); },
               FailsWith("sequence 0", "no best path"));
+}
+
+TEST_F(Cuda, TheCrfTakesFloat64OnlyForSequencesThatNeedIt) {
+  // In the last, a tag falls thousands behind and catches up, and no move leads to it from the other.
+  const Layout layout{2000, 0, 2};
+  const Tensor values = concatenate(Tensors{sample(1, {2000, 2}, -20, 20, DType::float32),
+                                            reshape(asarray<float>({3000.1F, 0.3F, 0.7F, 3000.2F}), {2, 2})});
+  const Tensor transitions =
+      reshape(asarray<float>({0.1F, -INFINITY, 0, 0.2F, 0.3F, 0, 0.4F, 0.5F, 0}), {3, 3});
+  const auto check = [&](const Tensor& moves, const std::vector<int64_t>& widened) {
+    const Tensor scores = on_cuda(values);
+    const kernels::CrfLattice lattice{copy(scores), copy(scores), copy(scores),
+                                      zeros({3}, DType::boolean, Device::cuda)};
+    kernels::crf_forward_backward({scores, on_cuda(moves), layout}, lattice, {}, {});
+    EXPECT_EQ(astype(lattice.needs_logs, DType::int64).to_vector<int64_t>(), widened);
+    const Ragged exact(astype(values, DType::float64), layout);
+    EXPECT_TRUE(Near(lattice.marginals, crf_marginals(exact, astype(moves, DType::float64)).values(), 3e-5));
+  };
+  check(maximum(transitions, -1), {0, 0, 1});
+  check(transitions, {1, 0, 1});
+}
+
+TEST_F(Cuda, JoinedUploadsKeepTheOrderOfWork) {
+  const Tensor table = sample(1, {50, 7});
+  const Tensor moved = on_cuda(table);
+  // Each result's memory is free again at once, so a later upload would overwrite what held work still reads.
+  const auto work = [](const Tensor& x, int64_t rows) {
+    Tensor total = zeros({rows, 7}, x.dtype(), x.device());
+    for (uint32_t seed = 0; seed < 9; ++seed)
+      total = total * to_device(sample(seed, {rows, 7}), x.device()) + take_rows(x, ids(seed, {rows}, 50));
+    return total;
+  };
+  // The larger overfills the staging area.
+  for (const int64_t rows : {5, 30'000}) {
+    const int64_t before = cuda::uploads;
+    const cuda::JoinedUploads joined;
+    const Tensor total = work(moved, rows);
+    EXPECT_TRUE(Near(total, work(table, rows), 1e-12));
+    EXPECT_EQ(cuda::uploads - before == 1, rows == 5);
+  }
 }
 
 TEST_F(Cuda, MistakesAreErrorsThatTheCallerCanCatch) {

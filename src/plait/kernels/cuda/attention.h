@@ -27,6 +27,34 @@ struct AttentionTiles {
   T faded[kAttentionTile];  // what a higher peak leaves of the sums so far
 };
 
+// Every product of attention: two matrices in shared memory, of at most a tile each way, read through
+// `left(row, k)` and `right(k, column)`. A thread takes two rows and two columns, and calls
+// `finish(row, column, sum)` for each. Past an edge it reads its first again, so that the loop has no
+// branches.
+template <class T, class Left, class Right, class Finish>
+PLAIT_DEVICE void multiply_tiles(Block block, int rows, int columns, int depth, const Left& left,
+                                 const Right& right, const Finish& finish) {
+  const int half_rows = (rows + 1) / 2;
+  constexpr int kHalf = kAttentionTile / 2;
+  block.for_each(half_rows * kHalf, [&](int64_t item) {
+    const int row = static_cast<int>(item) / kHalf;
+    const int column = static_cast<int>(item) % kHalf;
+    if (column >= columns) return;
+    const int i[] = {row, row + half_rows < rows ? row + half_rows : row};
+    const int j[] = {column, column + kHalf < columns ? column + kHalf : column};
+    T sums[4] = {};
+    PLAIT_UNROLL_BY_4
+    for (int k = 0; k < depth; ++k) {
+      PLAIT_UNROLL
+      for (int n = 0; n < 4; ++n) sums[n] = std::fma(left(i[n / 2], k), right(k, j[n % 2]), sums[n]);
+    }
+    PLAIT_UNROLL
+    for (int n = 0; n < 4; ++n) {
+      if ((n / 2 == 0 || i[1] != row) && (n % 2 == 0 || j[1] != column)) finish(i[n / 2], j[n % 2], sums[n]);
+    }
+  });
+}
+
 // A tile of the queries or keys of a sequence.
 struct TokenTile {
   int64_t start, length;  // of the sequence
@@ -102,68 +130,53 @@ struct Heads {
     for_each_value(result, own, head, block, [](int64_t /*token*/, T& value) { value = 0; });
   }
 
-  // The dot product of each query's row of `a` with each key's row of `b`. A thread takes two of each.
+  // Copies some columns of a tile's rows to shared memory: those of one head, from `first` on.
+  PLAIT_DEVICE void fetch(StridedRows<T> rows, TokenTile tile, int64_t head, int64_t first, int item,
+                          typename Shared::Square& square) const {
+    const int token = item / kTile;
+    const int column = item % kTile;
+    if (token < tile.count() && first + column < width)
+      square[token][column] = rows.data[(tile.row() + token) * rows.stride + head * width + first + column];
+  }
+  PLAIT_DEVICE int columns_from(int64_t first) const {
+    return width - first < kTile ? static_cast<int>(width - first) : kTile;
+  }
+
+  // The dot product of each query's row of `a` with each key's row of `b`.
   PLAIT_DEVICE void dots(StridedRows<T> a, StridedRows<T> b, const Meeting& at, Block block, Shared& shared,
                          typename Shared::Square& result) const {
-    constexpr int kHalf = kTile / 2;
     for (int64_t done = 0; done < width; done += kTile) {
-      const int depth = width - done < kTile ? static_cast<int>(width - done) : kTile;
       block.for_each(kTile * kTile, [&](int64_t item) {
-        const int token = static_cast<int>(item) / kTile;
-        const int k = static_cast<int>(item) % kTile;
-        if (k >= depth) return;
-        const int64_t column = at.head * width + done + k;
-        shared.left[token][k] =
-            token < at.queries.count() ? a.data[(at.queries.row() + token) * a.stride + column] : 0;
-        shared.right[token][k] =
-            token < at.keys.count() ? b.data[(at.keys.row() + token) * b.stride + column] : 0;
+        fetch(a, at.queries, at.head, done, static_cast<int>(item), shared.left);
+        fetch(b, at.keys, at.head, done, static_cast<int>(item), shared.right);
       });
-      block.for_each(kHalf * kHalf, [&](int64_t item) {
-        const int i = static_cast<int>(item) / kHalf;
-        const int j = static_cast<int>(item) % kHalf;
-        if (i >= at.queries.count() || j >= at.keys.count()) return;
-        T sums[4] = {};
-        PLAIT_UNROLL_BY_4
-        for (int k = 0; k < depth; ++k) {
-          PLAIT_UNROLL
-          for (int n = 0; n < 4; ++n)
-            sums[n] =
-                std::fma(shared.left[i + n / 2 * kHalf][k], shared.right[j + n % 2 * kHalf][k], sums[n]);
-        }
-        PLAIT_UNROLL
-        for (int n = 0; n < 4; ++n) {
-          T& sum = result[i + n / 2 * kHalf][j + n % 2 * kHalf];
-          sum = done == 0 ? sums[n] : sum + sums[n];
-        }
-      });
+      multiply_tiles<T>(
+          block, at.queries.count(), at.keys.count(), columns_from(done),
+          [&](int query, int k) { return shared.left[query][k]; },
+          [&](int k, int column) { return shared.right[column][k]; },
+          [&](int query, int column, T sum) {
+            result[query][column] = done == 0 ? sum : result[query][column] + sum;
+          });
     }
   }
 
   // Adds the partners' `rows`, each times `weight(own token, partner)`, to a tile of a result, which first
-  // fades if `faded` is not null. A thread takes one column of four tokens.
+  // fades if `faded` is not null.
   template <class Weight>
   PLAIT_DEVICE void mix(StridedRows<T> rows, TokenTile partners, T* result, TokenTile own, int64_t head,
-                        const T* faded, Block block, const Weight& weight) const {
-    constexpr int kTokens = 4;
-    const int count = own.count();
-    block.for_each((count + kTokens - 1) / kTokens * width, [&](int64_t item) {
-      const int64_t column = head * width + take_remainder(item, width);
-      const int first = static_cast<int>(item) * kTokens;
-      T sums[kTokens] = {};
-      PLAIT_UNROLL_BY_4
-      for (int partner = 0; partner < partners.count(); ++partner) {
-        const T value = rows.data[(partners.row() + partner) * rows.stride + column];
-        PLAIT_UNROLL
-        for (int i = 0; i < kTokens; ++i)
-          sums[i] = std::fma(weight(first + i < count ? first + i : first, partner), value, sums[i]);
-      }
-      PLAIT_UNROLL
-      for (int i = 0; i < kTokens; ++i) {
-        if (first + i >= count) continue;
-        T& sum = result[(own.row() + first + i) * heads * width + column];
-        sum = (faded != nullptr ? sum * faded[first + i] : sum) + sums[i];
-      }
-    });
+                        const T* faded, Block block, Shared& shared, const Weight& weight) const {
+    for (int64_t done = 0; done < width; done += kTile) {
+      block.for_each(partners.count() * kTile, [&](int64_t item) {
+        fetch(rows, partners, head, done, static_cast<int>(item), shared.right);
+      });
+      multiply_tiles<T>(
+          block, own.count(), columns_from(done), partners.count(), weight,
+          [&](int partner, int column) { return shared.right[partner][column]; },
+          [&](int token, int column, T sum) {
+            T& total = result[((own.row() + token) * heads + head) * width + done + column];
+            total = (faded != nullptr ? total * faded[token] : total) + sum;
+          });
+    }
   }
 
   // A thread takes one block of random bits.
@@ -256,7 +269,7 @@ struct Attend {
     job.for_each_key_tile(own, [&](const Meeting& at) {
       job.summarize(at, block, shared);
       job.drop(at, block, shared.weights);
-      job.mix(job.values, at.keys, result, at.queries, at.head, shared.faded, block,
+      job.mix(job.values, at.keys, result, at.queries, at.head, shared.faded, block, shared,
               [&](int query, int key) { return shared.weights[query][key]; });
     });
     job.for_each_value(result, own.queries, own.head, block,
@@ -296,7 +309,7 @@ struct QueriesGradient {
     });
     job.for_each_key_tile(own, [&](const Meeting& at) {
       job.pull_to_scores(at, summaries, block, shared);
-      job.mix(job.keys, at.keys, d_queries, at.queries, at.head, nullptr, block,
+      job.mix(job.keys, at.keys, d_queries, at.queries, at.head, nullptr, block, shared,
               [&](int query, int key) { return shared.slopes[query][key]; });
     });
   }
@@ -318,9 +331,9 @@ struct KeysAndValuesGradient {
     for (; at.queries.first < at.queries.length; at.queries.first += kAttentionTile) {
       job.pull_to_scores(at, summaries, block, shared);
       job.drop(at, block, shared.weights);
-      job.mix(job.queries, at.queries, d_keys, at.keys, at.head, nullptr, block,
+      job.mix(job.queries, at.queries, d_keys, at.keys, at.head, nullptr, block, shared,
               [&](int key, int query) { return shared.slopes[query][key]; });
-      job.mix(job.d_result, at.queries, d_values, at.keys, at.head, nullptr, block,
+      job.mix(job.d_result, at.queries, d_values, at.keys, at.head, nullptr, block, shared,
               [&](int key, int query) { return shared.weights[query][key]; });
     }
   }

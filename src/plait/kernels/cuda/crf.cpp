@@ -8,27 +8,17 @@ namespace plait::kernels {
 namespace gpu {
 namespace {
 
-// Each call works the forward pass out again, since no saved tensor has room for float64.
+// Later passes only read what the first has saved, and must not count as a write.
 template <class T>
-class Passes {
- public:
-  explicit Passes(const CrfInput& input, const Tensor& gold = {}, const Tensor& marginals = {},
-                  const Tensor& losses = {})
-      : layout_(input.layout),
-        memory_(scratch({input.scores.size() + input.layout.sequences()}, DType::float64)),
-        lattice_{in<T>(input.scores), in<T>(input.transitions), layout_.offsets(),
-                 input.tags(),        out<double>(memory_),     out<double>(memory_) + input.scores.size()} {
-    launch(ForwardBackward<T>{lattice_, in<int64_t>(gold), out<T>(marginals), out<T>(losses)},
-           input.layout.sequences(), input.tags());
-  }
-
-  const Lattice<T>& lattice() const { return lattice_; }
-
- private:
-  UploadedLayout layout_;
-  Tensor memory_;
-  Lattice<T> lattice_;
-};
+Lattice<T> lattice_of(const CrfInput& input, const UploadedLayout& layout, const CrfLattice& saved) {
+  return {in<T>(input.scores),
+          in<T>(input.transitions),
+          layout.offsets(),
+          input.tags(),
+          const_cast<T*>(in<T>(saved.forward)),
+          const_cast<T*>(in<T>(saved.backward)),
+          const_cast<bool*>(in<bool>(saved.needs_logs))};
+}
 
 std::vector<int64_t> records_of(const Layout& layout, std::span<const CrfRun> runs) {
   std::vector<int64_t> list(runs.size());
@@ -49,25 +39,29 @@ std::vector<int64_t> records_of(const Layout& layout, std::span<const CrfRun> ru
 
 void gpu::crf_forward_backward(const CrfInput& input, const CrfLattice& lattice, const Tensor& tags,
                                const Tensor& losses) {
+  const UploadedLayout layout(input.layout);
+  const Tensor gold = uploaded(tags);
   visit_floating(input.scores.dtype(), [&]<class T>() {
-    const Passes<T> passes(input, uploaded(tags), lattice.marginals, losses);
+    launch(ForwardBackward<T>{lattice_of<T>(input, layout, lattice), in<int64_t>(gold),
+                              out<T>(lattice.marginals), out<T>(losses)},
+           input.layout.sequences(), input.tags());
   });
 }
 
 void gpu::crf_gradient(const CrfInput& input, const CrfLattice& lattice, const Tensor& tags,
                        const Tensor& d_losses, const Tensor& d_scores, const Tensor& d_transitions) {
   constexpr int64_t kMaxParts = 32;
+  const UploadedLayout layout(input.layout);
   const Tensor gold = uploaded(tags);
   const Tensor partial =
       scratch({1, std::min(input.layout.sequences(), kMaxParts), d_transitions.size()}, d_scores.dtype());
   visit_floating(d_scores.dtype(), [&]<class T>() {
-    const Passes<T> passes(input);
     const T* marginals = in<T>(lattice.marginals);
-    launch(ScoresGradient<T>{passes.lattice().layout, marginals, in<T>(d_losses), in<int64_t>(gold),
-                             input.tags(), out<T>(d_scores)},
+    launch(ScoresGradient<T>{layout.offsets(), marginals, in<T>(d_losses), in<int64_t>(gold), input.tags(),
+                             out<T>(d_scores)},
            d_scores.size());
-    launch(TransitionsGradient<T>{passes.lattice(), marginals, in<T>(d_losses), in<int64_t>(gold),
-                                  partial.shape(1), out<T>(partial)},
+    launch(TransitionsGradient<T>{lattice_of<T>(input, layout, lattice), marginals, in<T>(d_losses),
+                                  in<int64_t>(gold), partial.shape(1), out<T>(partial)},
            partial.size());
   });
   gpu::reduce(Reducer::sum, partial, d_transitions);
@@ -75,13 +69,13 @@ void gpu::crf_gradient(const CrfInput& input, const CrfLattice& lattice, const T
 
 std::vector<double> gpu::crf_run_probabilities(const CrfInput& input, const CrfLattice& lattice,
                                                std::span<const CrfRun> runs) {
+  const UploadedLayout layout(input.layout);
   const Tensor list = uploaded(asarray(records_of(input.layout, runs)));
   const Tensor result = scratch({std::ssize(runs)}, DType::float64);
   visit_floating(input.scores.dtype(), [&]<class T>() {
-    const Passes<T> passes(input);
-    launch(
-        RunProbability<T>{passes.lattice(), in<T>(lattice.marginals), in<int64_t>(list), out<double>(result)},
-        result.size());
+    launch(RunProbability<T>{lattice_of<T>(input, layout, lattice), in<T>(lattice.marginals),
+                             in<int64_t>(list), out<double>(result)},
+           result.size());
   });
   return result.to_vector<double>();
 }
