@@ -13,6 +13,7 @@ import pytest
 from checkpoints import save_tiny
 from ranks import (
     BINARIES,
+    MPIRUN,
     assert_same_weights,
     attempt,
     launched,
@@ -61,19 +62,19 @@ def test_ranks_on_emulated_gpus_match_one_process(tmp_path):
     assert_same_weights(tmp_path / "cuda", tmp_path / "cpu")
 
 
-@pytest.mark.parametrize(("visible", "cards"), [(None, ["0", "1"]), ("5,3,7", ["5", "3"]), ("4", ["4", "4"])])
-def test_each_rank_claims_a_card_of_its_own(monkeypatch, visible, cards):
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+def test_three_ranks_take_two_cards_in_turn():
     code = """if True:
-        import ctypes, plait
-        rank, getenv = plait.distributed.rank(), ctypes.CDLL(None).getenv
-        getenv.restype = ctypes.c_char_p
-        cards = plait.distributed.all_gather(int(getenv(b"CUDA_VISIBLE_DEVICES")))
-        if rank == 0:
+        import plait
+        cards = plait.distributed.all_gather(plait.ones(1, device="cuda").__dlpack_device__()[1])
+        if plait.distributed.rank() == 0:
             print(*cards.tolist())
     """
-    variables = {} if visible is None else {"CUDA_VISIBLE_DEVICES": visible}
-    assert succeed(2, sys.executable, "-c", code, **variables).stdout.split() == cards
+    emulator = str(BINARIES / "libplait_cuda_emulator.so")
+    assert succeed(3, sys.executable, "-c", code, PLAIT_CUDA_LIBRARY=emulator).stdout.split() == [
+        "0",
+        "1",
+        "0",
+    ]
 
 
 def test_two_ranks_meet_the_rule_of_the_bilstm_recipe(tmp_path):
@@ -160,13 +161,40 @@ def test_a_build_without_mpi_refuses_to_be_a_rank(tmp_path, monkeypatch):
     (tmp_path / "plait").write_bytes(COMMAND.read_bytes())
     (tmp_path / "plait").chmod(0o700)
     command = (tmp_path / "plait", *training(tmp_path, 20)[1:], "--out", tmp_path / "model")
-    for ranks, variables in (2, {}), (1, {"SLURM_STEP_NUM_TASKS": "4"}), (1, {"PMI_SIZE": "2"}):
+    for ranks, variables in (
+        (2, {}),
+        (1, {"SLURM_STEP_NUM_TASKS": "4"}),
+        (1, {"PMI_SIZE": "2"}),
+        (1, {"PMIX_RANK": "1"}),
+    ):
         done = attempt(ranks, *command, **variables)
         assert (done.returncode, "-DPLAIT_MPI=ON" in done.stderr) == (1, True), done.stderr
     assert not (tmp_path / "model").exists()
     # A batch script is one process, whatever its job has asked for.
     succeed(1, *command, SLURM_NTASKS="4")
     succeed(1, *command, "--overwrite", SLURM_STEP_NUM_TASKS="4", PLAIT_SINGLE_PROCESS="1")
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_launcher_that_sets_only_pmix_variables_starts_a_job(tmp_path, ranks):
+    only_pmix = ("bash", "-c", 'unset "${!OMPI_COMM_WORLD_@}"; exec "$@"', "-")
+    done = succeed(1, *MPIRUN, "-n", ranks, *only_pmix, *training(tmp_path, 20), "--out", tmp_path / "model")
+    assert json.loads(done.stdout).get("ranks", 1) == ranks
+
+
+@pytest.mark.parametrize(
+    "variables", [{}, {"PMI_SIZE": "4"}, {"PMIX_RANK": "0", "PMIX_NAMESPACE": "slurm.pmix.7.0"}]
+)
+def test_a_command_typed_after_srun_pty_is_on_its_own(tmp_path, variables):
+    """The shell is Slurm's task. After `set -m` it controls jobs, as it does on a terminal."""
+    script = 'export SLURM_TASK_PID=$$; "$@"; exit'
+    command = (*training(tmp_path, 20), "--out", tmp_path / "model")
+    step = variables | {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "40000", "SLURM_PROCID": "0"}
+    step |= {"PLAIT_MPI_LIBRARY": str(tmp_path / "absent.so")}
+    # A script that srun starts from that terminal inherits its port, and is a rank.
+    assert "one of 4 ranks" in attempt(1, "bash", "-c", script, "-", *command, **step).stderr
+    succeed(1, "bash", "-c", f"set -m; {script}", "-", *command, **step)
+    assert (tmp_path / "model" / "plait-model.json").exists()
 
 
 def test_a_launcher_that_mpi_does_not_know_is_an_error(tmp_path):

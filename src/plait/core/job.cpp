@@ -52,6 +52,12 @@ void leave(int status, void* /*unused*/) {
   job.finish();
 }
 
+std::string described(const mpi::Launch& launch) {
+  return formatted("this is one of {}{} ranks, as {} says", launch.exact ? "" : "at least ", launch.ranks,
+                   launch.variable);
+}
+
+// Null if there is no MPI and this may be the only rank. Any other rank then ends the job with the cause.
 mpi::Runtime* load(const mpi::Launch& launch) {
   const char* chosen = std::getenv("PLAIT_MPI_LIBRARY");
   const char* name = chosen != nullptr ? chosen : "libplait_mpi.so";
@@ -59,11 +65,12 @@ mpi::Runtime* load(const mpi::Launch& launch) {
   void* library = dlopen(name, RTLD_NOW | RTLD_GLOBAL);
   void* entry = library != nullptr ? dlsym(library, "plait_mpi_runtime") : nullptr;
   if (entry == nullptr) {
+    if (launch.ranks == 1) return nullptr;
     fail(
-        "this is one of {} ranks, as {} says, but MPI is not available: {}. Build plait with -DPLAIT_MPI=ON, "
-        "or "
-        "set PLAIT_SINGLE_PROCESS=1 for runs that have nothing to do with each other",
-        launch.ranks, launch.variable, dlerror());
+        "{}, but MPI is not available: {}. Build plait with -DPLAIT_MPI=ON, or set PLAIT_SINGLE_PROCESS=1 "
+        "for "
+        "runs that have nothing to do with each other",
+        described(launch), dlerror());
   }
   mpi::Runtime* job = reinterpret_cast<decltype(&plait_mpi_runtime)>(entry)(mpi::Runtime::kInterface);
   if (job == nullptr) fail("MPI is not available: {} belongs to another build of plait", name);
@@ -73,13 +80,11 @@ mpi::Runtime* load(const mpi::Launch& launch) {
 mpi::Runtime* join() {
   const std::optional<mpi::Launch> launch = mpi::find_launch();
   if (!launch) return nullptr;
-  mpi::claim_own_gpu();  // since MPI may start CUDA
   mpi::Runtime* job = load(*launch);
-  if (job->size() != launch->ranks) {
-    fail(
-        "this is one of {} ranks, as {} says, but MPI sees {}; use the mpirun of plait's MPI, or srun "
-        "--mpi=pmix",
-        launch->ranks, launch->variable, job->size());
+  if (job == nullptr) return nullptr;
+  if (launch->exact ? job->size() != launch->ranks : job->size() < launch->ranks) {
+    fail("{}, but MPI sees {}; use the mpirun of plait's MPI, or srun --mpi=pmix", described(*launch),
+         job->size());
   }
   joined_process = ::getpid();
   joined = job;
