@@ -18,12 +18,17 @@ function(plait_use_hosts_runtime target)
   target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
 endfunction()
 
-# Makes a shared library export only what the version script `exports` names. It is never unloaded, because
-# the pool's threads would outlive their code.
+# Makes a shared library export only what the version script `exports` names.
+function(plait_export_only target exports)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+endfunction()
+
+# For the installed libraries. They are never unloaded, because the pool's threads would outlive their code.
 function(plait_seal target exports)
-  target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
-  set_target_properties(${target} PROPERTIES
-    LINK_DEPENDS ${exports} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  plait_export_only(${target} ${exports})
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   plait_find_modules(${target} ${CMAKE_INSTALL_LIBDIR})
   plait_use_hosts_runtime(${target})
 endfunction()

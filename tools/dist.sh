@@ -1,10 +1,31 @@
 # shellcheck shell=bash disable=SC2154 # build.sh sets the rest
 # Makes what users install, and tries it as they would.
 
-dist_python=$PLAIT_CACHE/build/bin/python
+# The Pythons on the PATH and under pyenv that the stable ABI's wheel serves: one of each version, oldest first.
+list_stable_abi_pythons() {
+  local python
+  for python in python3 python3.{12..20} "${PYENV_ROOT:-$HOME/.pyenv}"/versions/*/bin/python3; do
+    "$python" tools/stable_abi_python.py 2>/dev/null || true
+  done | sort -unk1,1 | cut -d' ' -f2-
+}
 
-# Builds as pip would, from an empty CMake cache, but among the objects in build/, so nothing compiles twice.
-# That takes the same nanobind, and so no isolation, and the same names for the compilers.
+# Sets stable_abi_pythons, and dist_python to the one that builds the wheel. Without any, that is the usual one.
+install_wheel_tools() {
+  local name=wheel
+  mapfile -t stable_abi_pythons < <(list_stable_abi_pythons)
+  if ((${#stable_abi_pythons[@]})); then
+    install_environment $name python/requirements.txt "${stable_abi_pythons[0]}"
+  else
+    name=build
+    step "No Python from 3.12 on was found, so the wheel will serve only $(python3 --version)"
+    install_python_tools
+  fi
+  install_environment $name tests/package/requirements.txt
+  dist_python=$PLAIT_CACHE/$name/bin/python
+}
+
+# Builds as pip would, from an empty CMake cache, but among the objects in build/, so that at most the bindings
+# compile again. That takes a lasting nanobind, and so no isolation, and the same names for the compilers.
 build_wheel() (
   CXX=$(sed -n 's/^CMAKE_CXX_COMPILER:[A-Z]*=//p' build/CMakeCache.txt)
   CC=$(sed -n 's/^CMAKE_C_COMPILER:[A-Z]*=//p' build/CMakeCache.txt)
@@ -16,9 +37,8 @@ build_wheel() (
 
 dist() {
   install_packages gcc binutils git pkg-config
-  install_python_tools
-  install_environment build tests/package/requirements.txt
   build
+  install_wheel_tools
   rm -rf dist build/staged
   cmake --install build --prefix build/staged/prefix --strip >/dev/null
 
@@ -31,6 +51,7 @@ dist() {
   "$dist_python" -m build --sdist --no-isolation --outdir dist
 
   step "Trying them, and the CMake package"
-  "$dist_python" -m pytest tests/package "$@"
+  local newer_pythons=("${stable_abi_pythons[@]:1}")
+  "$dist_python" -m pytest tests/package "${newer_pythons[@]/#/--python=}" "$@"
   du -h dist/*
 }

@@ -89,14 +89,14 @@ install_re2() {
 }
 
 # Makes $PLAIT_CACHE/NAME a virtual environment that holds the packages of a requirements file, beside those of
-# any other file that was installed there.
+# any other file that was installed there. A third argument names the Python to make it from.
 install_environment() {
   local folder=$PLAIT_CACHE/$1 requirements=$2
   local installed=$folder/${requirements//\//-}
   cmp -s "$requirements" "$installed" && [[ -x $folder/bin/python ]] && return
   install_packages python3 python3-venv
   step "Installing $requirements in $folder"
-  [[ -x $folder/bin/pip && -x $folder/bin/python ]] || python3 -m venv --clear "$folder"
+  [[ -x $folder/bin/pip && -x $folder/bin/python ]] || "${3:-python3}" -m venv --clear "$folder"
   "$folder/bin/pip" install --quiet --requirement "$requirements"
   cp "$requirements" "$installed"
 }

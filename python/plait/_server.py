@@ -32,7 +32,9 @@ class Server:
         timeout_seconds: int = 10,
     ) -> None:
         is_one = isinstance(models, str | bytes | os.PathLike)
-        require("Server", "models", models, is_one or isinstance(models, Sequence), "a folder or a list of them")
+        require(
+            "Server", "models", models, is_one or isinstance(models, Sequence), "a folder or a list of them"
+        )
         self._server = native.Server(
             {
                 "models": [models] if is_one else models,

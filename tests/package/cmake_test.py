@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from commands import ROOT, SENTENCE, SPANS, assert_self_contained, run
+from commands import ROOT, SENTENCE, SPANS, assert_self_contained, exported_by, run
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wno-missing-field-initializers", "-Werror"]
 DEPENDENCY = re.compile(
@@ -48,10 +48,6 @@ def build_example(name, prefix):
     shutil.copytree(ROOT / "examples" / name, "project")
     run("cmake", "-S", "project", "-B", "built", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "built")
-
-
-def exported_by(library):
-    return run("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split()
 
 
 def assert_tags_as_the_command(program, prefix, model, **variables):

@@ -1,7 +1,9 @@
 """Tries what `./run dist` made, as a user would: outside the checkout, with nothing else installed."""
 
+import sys
+
 import pytest
-from commands import ROOT
+from commands import ROOT, install
 
 
 def pytest_addoption(parser):
@@ -10,12 +12,32 @@ def pytest_addoption(parser):
         metavar="SOURCE",
         help="what pip installs in place of the wheel: an sdist, or git+file://...",
     )
+    parser.addoption(
+        "--python",
+        action="append",
+        default=[],
+        metavar="PROGRAM",
+        help="a Python that the wheel must serve too",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    if "other_python" in metafunc.fixturenames:
+        metafunc.parametrize("other_python", metafunc.config.getoption("--python"))
 
 
 @pytest.fixture(scope="session")
 def wheel():
     (path,) = (ROOT / "dist").glob("*.whl")
     return path
+
+
+@pytest.fixture(scope="session")
+def scripts(request, tmp_path_factory):
+    """The programs of a new virtual environment that holds plait alone."""
+    source = request.config.getoption("--install")
+    arguments = [source] if source else ["--no-index", request.getfixturevalue("wheel")]
+    return install(sys.executable, tmp_path_factory.mktemp("environment"), *arguments)
 
 
 @pytest.fixture(scope="session")
