@@ -45,6 +45,11 @@ TEST(Json, TextStaysText) {
   EXPECT_EQ(to_json(parse_json(json, "x.json")), json);
 }
 
+TEST(Json, IndentedHasALineForEachItem) {
+  EXPECT_EQ(to_json(parse_json(R"({"a": [1, {}, []], "b": {"c": false}})", "x.json"), JsonStyle::indented),
+            "{\n  \"a\": [\n    1,\n    {},\n    []\n  ],\n  \"b\": {\n    \"c\": false\n  }\n}");
+}
+
 TEST(Json, NumbersHaveTheFewestDigitsThatReadBack) {
   const std::string json =
       "[0.0, -0.0, 1.0, 0.1, 0.0001, -0.00012345678901234567, 1e-05, 100000.0, 999999999999999.9, 1e+15, "

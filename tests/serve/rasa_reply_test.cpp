@@ -8,8 +8,8 @@ namespace plait::serve {
 namespace {
 
 std::string part_of_reply(std::string_view text, std::string_view key) {
-  const std::optional<io::Value> reply = rasa_payload_reply(text, 100);
-  return reply ? io::to_json(*reply->find(key)) : "no payload";
+  const std::optional<std::string> reply = rasa_payload_reply(text, 100);
+  return reply ? io::to_json(*io::parse_json(*reply, "the reply").find(key)) : "no payload";
 }
 
 TEST(RasaPayload, NamesItsIntentAndItsConfidence) {

@@ -3,13 +3,11 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
 #include <utility>
 #include <vector>
 
 #include "plait/core/format.h"
+#include "plait/io/json_writer.h"
 #include "plait/io/limits.h"
 #include "plait/io/text.h"
 
@@ -98,78 +96,6 @@ class Builder final : public nlohmann::json_sax<Json> {
   std::vector<Value> open_;
 };
 
-class Writer {
- public:
-  explicit Writer(JsonStyle style) : indented_(style == JsonStyle::indented) {}
-
-  std::string take() { return std::move(text_); }
-
-  void write(const Value& value) {
-    if (const auto* list = value.as<Value::List>()) return write_items('[', *list, ']');
-    if (const auto* table = value.as<Value::Table>()) return write_items('{', *table, '}');
-    if (const auto* text = value.as<std::string>()) return write_text(*text);
-    if (const auto* number = value.as<double>()) return write_number(*number);
-    if (const auto* integer = value.as<int64_t>()) return write_as_it_is(std::to_string(*integer));
-    if (const auto* flag = value.as<bool>()) return write_scalar(*flag);
-    if (const auto* numeral = value.as<Value::Numeral>()) return write_as_it_is(numeral->text);
-    write_scalar(nullptr);
-  }
-
- private:
-  void write(const Value::Member& member) {
-    write_text(member.key);
-    text_ += ": ";
-    write(member.value);
-  }
-
-  void write_as_it_is(std::string_view text) { text_ += text; }
-
-  // Most keys and words need no escapes, and setting up the library's writer takes ten times as long as
-  // copying.
-  void write_text(const std::string& text) {
-    if (!std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }))
-      return write_scalar(text);
-    text_.append(1, '"').append(text).append(1, '"');
-  }
-
-  // The shortest digits that read back as the same number, and as one that is no integer.
-  void write_number(double number) {
-    if (!std::isfinite(number)) return write_scalar(nullptr);
-    const bool is_plain = number == 0 || (std::abs(number) >= 1e-4 && std::abs(number) < 1e15);
-    const std::chars_format form = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
-    std::array<char, 32> room{};
-    const std::string_view digits(room.data(), std::to_chars(room.begin(), room.end(), number, form).ptr);
-    text_.append(digits).append(digits.find_first_of(".e") == std::string_view::npos ? ".0" : "");
-  }
-
-  // File names need not be UTF-8.
-  void write_scalar(const Json& scalar) {
-    text_ += scalar.dump(-1, ' ', false, Json::error_handler_t::replace);
-  }
-
-  template <class Items>
-  void write_items(char opening, const Items& items, char closing) {
-    text_ += opening;
-    ++depth_;
-    for (const auto& item : items) {
-      if (&item != &items.front()) text_ += indented_ ? "," : ", ";
-      break_line();
-      write(item);
-    }
-    --depth_;
-    if (!items.empty()) break_line();
-    text_ += closing;
-  }
-
-  void break_line() {
-    if (indented_) text_.append(1, '\n').append(2 * depth_, ' ');
-  }
-
-  bool indented_;
-  size_t depth_ = 0;
-  std::string text_;
-};
-
 }  // namespace
 
 Value parse_json(std::string_view text, std::string_view file, int64_t most_values, JsonNumbers numbers) {
@@ -178,10 +104,6 @@ Value parse_json(std::string_view text, std::string_view file, int64_t most_valu
   return builder.take();
 }
 
-std::string to_json(const Value& value, JsonStyle style) {
-  Writer writer(style);
-  writer.write(value);
-  return writer.take();
-}
+std::string to_json(const Value& value, JsonStyle style) { return JsonWriter(style).value(value).take(); }
 
 }  // namespace plait::io

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "plait/core/format.h"
-#include "plait/io/json.h"
+#include "plait/io/json_writer.h"
 #include "plait/io/settings.h"
 #include "plait/io/text.h"
 #include "plait/serve/parts/rasa_reply.h"
@@ -96,10 +96,11 @@ Question read_prediction_request(const http::Request& request, ModelStore& model
     job.model = job.source->current();
     require_modest_reply(job);
     return Question{std::move(job), [is_list = text == nullptr](std::span<const Prediction> predictions) {
-                      if (!is_list) return to_value(predictions[0]);
-                      Value::List list;
-                      for (const Prediction& prediction : predictions) list.push_back(to_value(prediction));
-                      return Value(std::move(list));
+                      io::JsonWriter json;
+                      if (!is_list) return json.value(to_value(predictions[0])).take();
+                      json.open_list();
+                      for (const Prediction& prediction : predictions) json.value(to_value(prediction));
+                      return json.close_list().take();
                     }};
   });
 }
@@ -113,7 +114,7 @@ Question read_rasa_request(const http::Request& request, ModelStore& models, dou
     std::string text = take_text(body.find("text"), "'text'");
     job.source = &model_named(models, request.parameter("model"));
     job.model = job.source->current();
-    if (std::optional<Value> ready = rasa_payload_reply(text, kMostJsonValues))
+    if (std::optional<std::string> ready = rasa_payload_reply(text, kMostJsonValues))
       return Question{std::move(job),
                       [reply = std::move(*ready)](std::span<const Prediction>) { return reply; }};
     job.texts.push_back(std::move(text));

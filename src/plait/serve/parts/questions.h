@@ -10,8 +10,8 @@
 namespace plait::serve {
 
 struct Question {
-  Job job;  // with no `finish` yet
-  std::function<io::Value(std::span<const Prediction>)> reply;
+  Job job;                                                        // with no `finish` yet
+  std::function<std::string(std::span<const Prediction>)> reply;  // in JSON
 };
 
 // Of /v1/predict.

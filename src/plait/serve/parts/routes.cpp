@@ -169,7 +169,7 @@ void Routes::handle(std::span<http::Exchange> exchanges) {
                                std::span<const Prediction> predictions, const std::exception_ptr& failure) {
       Response response;
       try {
-        response = failure ? explain(failure) : json(reply(predictions));
+        response = failure ? explain(failure) : Response{.body = reply(predictions) + '\n'};
       } catch (const std::exception&) {
         response = explain(std::current_exception());
       }
