@@ -266,6 +266,44 @@ TEST(Crf, ManyTagsMatchTheTwinWithTheSameBitsOnAnyThreads) {
   EXPECT_TRUE(SameBits(argmax(cold, 1), fused[3]));
 }
 
+TEST(Crf, ManyTagsInLogarithmsMatchTheTwin) {
+  for (const double spread : {300, 3000}) {
+    const Case c = random_case(7, {9, 1, 4, 7, 2, 5}, 21, spread, 0.3, DType::float64);
+    const Tensors fused = all_results(c);
+    const Tensors plain = all_results(c, crf_loss_twin);
+    for (size_t i = 0; i < fused.size(); ++i) EXPECT_TRUE(Near(fused[i], plain[i], 1e-8));
+  }
+}
+
+// Viterbi passes over rows of the transitions, and lists the moves into tags that few can lead to.
+TEST(Crf, ManyTagsGetAPathWithTheBestScore) {
+  constexpr int64_t kTags = 37;
+  constexpr int64_t kLength = 12;
+  for (uint32_t seed = 0; seed < 60; ++seed) {
+    Case c = random_case(seed, {kLength}, kTags, 1, std::array{0.0, 0.1, 0.88}[seed % 3], DType::float64);
+    c.scores = c.scores.with(c.scores.values() * Scalar(1 + seed / 3));
+    const std::vector<double> scores = c.scores.values().to_vector<double>();
+    const std::vector<double> moves = c.transitions.to_vector<double>();
+    const auto move = [&](int64_t from, int64_t to) { return moves[from * (kTags + 1) + to]; };
+    const Tags path = crf_decode(c.scores, c.transitions).values().to_vector<int64_t>();
+    double found = move(kTags, path[0]) + move(path.back(), kTags);
+    std::vector<double> best(kTags + 1, -INFINITY);
+    best[kTags] = 0;
+    for (int64_t token = 0; token <= kLength; ++token) {
+      std::vector<double> next(kTags + 1, -INFINITY);
+      for (int64_t to = token < kLength ? 0 : kTags; to < (token < kLength ? kTags : kTags + 1); ++to) {
+        for (int64_t from = 0; from <= kTags; ++from)
+          next[to] = std::max(next[to], best[from] + move(from, to));
+        if (token < kLength) next[to] += scores[token * kTags + to];
+      }
+      best = next;
+      if (token < kLength)
+        found += scores[token * kTags + path[token]] + (token > 0 ? move(path[token - 1], path[token]) : 0);
+    }
+    EXPECT_NEAR(found, best[kTags], 1e-9) << "seed " << seed;
+  }
+}
+
 TEST(Crf, OrdinaryScoresNeedNoLogarithms) {
   const Case c = random_case(1, {3000, 1, 12}, 131, 10, 0.3, DType::float32);
   const auto like_scores = [&] { return Tensor::empty(c.scores.values().spec()); };

@@ -29,7 +29,8 @@ using data::kNoId;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // A CRF's work for each token grows with the square of this.
 constexpr int32_t kMaxCrfTags = 2000;
-// A lower temperature spreads a CRF's scores beyond float32, and its way out is a hundred times as slow.
+// A lower temperature spreads a CRF's scores beyond float32, and its fallback in logarithms is several times
+// as slow.
 constexpr double kLeastNarrowTemperature = 0.7;
 
 Ragged tempered(const Ragged& scores, double temperature) {

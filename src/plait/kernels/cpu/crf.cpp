@@ -7,11 +7,11 @@
 #include <optional>
 #include <utility>
 
-#include "plait/core/storage.h"
 #include "plait/core/threads.h"
 #include "plait/kernels/backends.h"
 #include "plait/kernels/cpu/crf_log_lattice.h"
 #include "plait/kernels/cpu/crf_rows.h"
+#include "plait/kernels/cpu/crf_transitions.h"
 #include "plait/kernels/cpu/denormals.h"
 #include "plait/kernels/cpu/gemm.h"
 #include "plait/kernels/cpu/sequence_loop.h"
@@ -25,39 +25,6 @@ namespace {
 
 // A group's rows stay in the L2 cache from the forward pass to the backward one.
 constexpr int64_t kGroupElements = 1 << 16;
-
-// What is taken off all transitions so that no factor is above 1. The unused corner is the last element.
-template <class T>
-T shift_of(const CrfInput& input) {
-  return crf_rows<T>().peak(input.transitions.data<T>(), input.transitions.size() - 1);
-}
-
-template <class T>
-struct Factors final : Storage::Derived {
-  // They stay with the transitions until those change.
-  static std::shared_ptr<const Factors> of(const CrfInput& input) {
-    Storage& storage = input.transitions.storage();
-    auto kept = std::dynamic_pointer_cast<const Factors>(storage.derived());
-    if (kept && kept->source == Matrix<T>::of(input.transitions)) return kept;
-    kept = std::make_shared<const Factors>(input, input.transitions.size());
-    storage.set_derived(kept);
-    return kept;
-  }
-
-  Factors(const CrfInput& input, int64_t size)
-      : source(Matrix<T>::of(input.transitions)), shift(shift_of<T>(input)), lower(size), upper(size) {
-    const FlushDenormals flush;
-    crf_rows<T>().factors(source.data, size, shift, lower.data(), upper.data());
-    const int64_t tags = input.tags();
-    onwards.emplace(Matrix<T>{lower.data(), tags, tags, tags + 1});
-    back.emplace(Matrix<T>{upper.data(), tags, tags, tags + 1}.transposed());
-  }
-
-  Matrix<T> source;
-  T shift;
-  Buffer<T> lower, upper;
-  std::optional<PackedMatrix<T>> onwards, back;
-};
 
 template <class T>
 class ForwardBackward {
@@ -73,7 +40,8 @@ class ForwardBackward {
         forward_(lattice.forward.mutable_data<T>()),
         backward_(lattice.backward.mutable_data<T>()),
         needs_logs_(lattice.needs_logs.mutable_data<bool>()),
-        factors_(Factors<T>::of(input)),
+        derived_(CrfTransitions<T>::of(input)),
+        factors_(derived_->factors(input)),
         rescalings_(input.layout.rows()),
         end_totals_(input.layout.sequences()) {}
 
@@ -111,16 +79,16 @@ class ForwardBackward {
       for (int64_t lane = 0, count = live(lanes, step); lane < count; ++lane) {
         const int64_t token = input_.layout.start(lanes[lane]) + step;
         T* row = reach + lane * stride();
-        if (step == 0) std::copy_n(&factors_->lower[tags_ * (tags_ + 1)], tags_, row);
+        if (step == 0) std::copy_n(&factors_.lower[tags_ * (tags_ + 1)], tags_, row);
         const int64_t at = token * tags_;
         rescalings_[token] = rows_.forward(scores_ + at, tags_, row, backward_ + at, forward_ + at);
         if (step + 1 < length(lanes[lane])) continue;
         double total = 0;
         for (int64_t tag = 0; tag < tags_; ++tag)
-          total += row[tag] * factors_->lower[tag * (tags_ + 1) + tags_];
+          total += row[tag] * factors_.lower[tag * (tags_ + 1) + tags_];
         end_totals_[lanes[lane]] = total;
       }
-      multiply_lanes(reach, live(lanes, step + 1), factors_->onwards.value(), next);
+      multiply_lanes(reach, live(lanes, step + 1), factors_.onwards.value(), next);
     }
   }
 
@@ -139,22 +107,22 @@ class ForwardBackward {
         if (step + 1 == length(sequence)) {
           const auto scale = static_cast<T>(1 / end_totals_[sequence]);
           for (int64_t tag = 0; tag < tags_; ++tag)
-            row[tag] = factors_->upper[tag * (tags_ + 1) + tags_] * scale;
+            row[tag] = factors_.upper[tag * (tags_ + 1) + tags_] * scale;
         }
         const int64_t at = token * tags_;
         expect_one(rows_.backward(scores_ + at, tags_, rescalings_[token].total, forward_ + at, row,
                                   backward_ + at, marginals_ + at));
         if (step == 0)
-          expect_one(std::inner_product(row, row + tags_, &factors_->upper[tags_ * (tags_ + 1)], 0.0));
+          expect_one(std::inner_product(row, row + tags_, &factors_.upper[tags_ * (tags_ + 1)], 0.0));
       }
-      if (step > 0) multiply_lanes(ahead, count, factors_->back.value(), next);
+      if (step > 0) multiply_lanes(ahead, count, factors_.back.value(), next);
     }
   }
 
   double loss_of(int64_t sequence) const {
     if (gold_ == nullptr || length(sequence) == 0) return 0;
     const auto cost = [&](int64_t from, int64_t to) {
-      return double{factors_->shift} - transitions_[from * (tags_ + 1) + to];
+      return double{factors_.shift} - transitions_[from * (tags_ + 1) + to];
     };
     double loss = 0;
     int64_t before = tags_;
@@ -170,12 +138,14 @@ class ForwardBackward {
 
   // Returns the loss.
   double redo_in_logs(int64_t sequence) const {
-    const LogLattice lattice(input_, sequence);
+    const LogLattice lattice(input_, derived_->in_logs(input_), sequence);
     const int64_t start = input_.layout.start(sequence);
-    for (int64_t i = 0; i < length(sequence) * tags_; ++i) {
-      marginals_[start * tags_ + i] = static_cast<T>(std::min(lattice.marginal(i / tags_, i % tags_), 1.0));
-      forward_[start * tags_ + i] = backward_[start * tags_ + i] = 0;
+    for (int64_t position = 0; position < length(sequence); ++position) {
+      T* row = marginals_ + (start + position) * tags_;
+      for (int64_t tag = 0; tag < tags_; ++tag)
+        row[tag] = static_cast<T>(std::min(lattice.marginal(position, tag), 1.0));
     }
+    for (T* rows : {forward_, backward_}) std::fill_n(rows + start * tags_, length(sequence) * tags_, T{0});
     return gold_ == nullptr ? 0 : lattice.loss(gold_ + start);
   }
 
@@ -186,7 +156,8 @@ class ForwardBackward {
   T *losses_, *marginals_, *forward_, *backward_;
   bool* needs_logs_;
   CrfRows<T> rows_ = crf_rows<T>();
-  std::shared_ptr<const Factors<T>> factors_;
+  std::shared_ptr<const CrfTransitions<T>> derived_;
+  const Factors<T>& factors_;
   Buffer<Rescaling<T>> rescalings_;
   Buffer<double> end_totals_;
 };
@@ -211,17 +182,33 @@ void expected_moves(const CrfInput& input, const CrfLattice& lattice, const T* w
   }
   multiply(Matrix<T>{weighted.data(), pairs, tags, tags}.transposed(),
            Matrix<T>::of(lattice.backward).block(1, 0, pairs, tags), Destination<T>{moves, tags + 1});
-  crf_rows<T>().scale_by_factors(input.transitions.data<T>(), input.transitions.size(), shift_of<T>(input),
-                                 moves);
+  crf_rows<T>().scale_by_factors(input.transitions.data<T>(), input.transitions.size(),
+                                 CrfTransitions<T>::of(input)->factors(input).shift, moves);
 }
 
+// The same for those sequences. Each group of them has its own sums, so threads change no bit.
 template <class T>
-void add_moves_in_logs(const CrfInput& input, int64_t sequence, T weight, T* moves) {
-  const LogLattice lattice(input, sequence);
-  for (int64_t position = 1; position < input.layout.length(sequence); ++position) {
-    for (int64_t from = 0; from < input.tags(); ++from) {
-      for (int64_t to = 0; to < input.tags(); ++to)
-        moves[from * (input.tags() + 1) + to] += weight * static_cast<T>(lattice.move(position, from, to));
+void add_moves_in_logs(const CrfInput& input, const CrfLattice& lattice, const T* weights, T* moves) {
+  constexpr int64_t kMostGroups = 8;
+  std::vector<int64_t> sequences;
+  for (int64_t sequence = 0; sequence < input.layout.sequences(); ++sequence) {
+    if (lattice.needs_logs.data<bool>()[sequence]) sequences.push_back(sequence);
+  }
+  if (sequences.empty()) return;
+  const auto derived = CrfTransitions<T>::of(input);
+  const LogMoves& logs = derived->in_logs(input);
+  std::vector<Buffer<double>> groups(std::min(divide_up(std::ssize(sequences), 4), kMostGroups));
+  parallel_for(std::ssize(groups), [&](int64_t group) {
+    const FlushDenormals flush;
+    groups[group] = Buffer<double>(logs.stride * logs.stride);
+    std::fill_n(groups[group].data(), logs.stride * logs.stride, 0);
+    for (size_t i = group; i < sequences.size(); i += groups.size())
+      LogLattice(input, logs, sequences[i]).add_moves(weights[sequences[i]], groups[group].data());
+  });
+  for (const Buffer<double>& counts : groups) {
+    for (int64_t from = 0; from < logs.edge; ++from) {
+      for (int64_t to = 0; to < logs.edge; ++to)
+        moves[from * (logs.edge + 1) + to] += static_cast<T>(counts[to * logs.stride + from]);
     }
   }
 }
@@ -233,12 +220,12 @@ void gradient(const CrfInput& input, const CrfLattice& lattice, const int64_t* g
   const int64_t tags = input.tags();
   const T* marginals = lattice.marginals.data<T>();
   expected_moves(input, lattice, weights, d_moves);
+  add_moves_in_logs(input, lattice, weights, d_moves);
   for (int64_t sequence = 0; sequence < input.layout.sequences(); ++sequence) {
     const int64_t first = input.layout.start(sequence);
     const int64_t last = first + input.layout.length(sequence) - 1;
     if (last < first) continue;
     const T weight = weights[sequence];
-    if (lattice.needs_logs.data<bool>()[sequence]) add_moves_in_logs(input, sequence, weight, d_moves);
     for (int64_t i = first * tags; i < (last + 1) * tags; ++i) d_scores[i] = weight * marginals[i];
     for (int64_t token = first; token <= last; ++token) {
       d_scores[token * tags + gold[token]] -= weight;
@@ -278,7 +265,8 @@ template <class T>
 std::vector<double> run_probabilities(const CrfInput& input, const CrfLattice& lattice,
                                       std::span<const CrfRun> runs) {
   const int64_t tags = input.tags();
-  const double shift = Factors<T>::of(input)->shift;
+  const auto derived = CrfTransitions<T>::of(input);
+  const double shift = derived->factors(input).shift;
   const T* transitions = input.transitions.data<T>();
   std::optional<LogLattice> logs;
   int64_t sequence_in_logs = -1;
@@ -290,7 +278,7 @@ std::vector<double> run_probabilities(const CrfInput& input, const CrfLattice& l
     const T* backward = lattice.backward.data<T>() + first;
     const bool needs_logs = lattice.needs_logs.data<bool>()[run.sequence];
     if (needs_logs && std::exchange(sequence_in_logs, run.sequence) != run.sequence)
-      logs.emplace(input, run.sequence);
+      logs.emplace(input, derived->in_logs(input), run.sequence);
     probabilities.push_back(probability_of(
         input, run, [&](int64_t position, int64_t tag) { return double{marginals[position * tags + tag]}; },
         [&](int64_t position, int64_t from, int64_t to) {
@@ -331,15 +319,14 @@ void cpu::crf_best_scores(const CrfInput& input, const Tensor& best) {
   visit_floating(best.dtype(), [&]<class T>() {
     const auto step = crf_rows<T>().viterbi;
     const T* scores = input.scores.data<T>();
-    const T* transitions = input.transitions.data<T>();
+    const auto derived = CrfTransitions<T>::of(input);
+    const ViterbiMoves<T> moves = derived->bounds(input).moves(input);
     T* table = best.mutable_data<T>();
-    for_each_sequence(input.layout, tags * tags / 16, [&](int64_t sequence) {
+    for_each_sequence(input.layout, 4 * tags, [&](int64_t sequence) {
       const int64_t first = input.layout.start(sequence) * tags;
       const int64_t last = input.layout.start(sequence + 1) * tags;
-      const T start = 0;
-      if (first < last) step(&start, transitions + tags * (tags + 1), 1, scores + first, tags, table + first);
-      for (int64_t at = first + tags; at < last; at += tags)
-        step(table + at - tags, transitions, tags, scores + at, tags, table + at);
+      for (int64_t at = first; at < last; at += tags)
+        step(at == first ? nullptr : table + at - tags, moves, scores + at, table + at);
     });
   });
 }

@@ -1,6 +1,7 @@
 #include "plait/kernels/cpu/crf_rows.h"
 
 #include <algorithm>
+#include <bit>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plait/kernels/cpu/crf_rows.cpp"
@@ -89,26 +90,77 @@ T backward_row(const T* scores, int64_t tags, T total, const T* forward, T* ahea
 }
 
 template <class T>
-void viterbi_row(const T* before, const T* moves, int64_t rows, const T* scores, int64_t tags, T* best) {
+void bounds_of(const T* moves, int64_t tags, const T* is_open, T* lowest, T* highest) {
   using M = VectorMath<T>;
-  std::fill_n(best, tags, -kInfinity<T>);
-  // Four rows for each load and store of `best`. The last row stands in for those past the end.
-  for (int64_t a = 0; a < rows; a += 4) {
-    const int64_t b = std::min(a + 1, rows - 1);
-    const int64_t c = std::min(a + 2, rows - 1);
-    const int64_t d = std::min(a + 3, rows - 1);
-    const Vector<T> from_a = M::constant(before[a]);
-    const Vector<T> from_b = M::constant(before[b]);
-    const Vector<T> from_c = M::constant(before[c]);
-    const Vector<T> from_d = M::constant(before[d]);
+  for (int64_t from = 0; from < tags; ++from, moves += tags + 1) {
+    Vector<T> low = M::constant(kInfinity<T>);
+    Vector<T> high = M::constant(-kInfinity<T>);
     for_each_vector<T>(tags, [&](auto at) PLAIT_VECTOR_LAMBDA {
-      const int64_t stride = tags + 1;
-      const Vector<T> first =
-          hn::Max(from_a + at.load(moves + a * stride), from_b + at.load(moves + b * stride));
-      const Vector<T> second =
-          hn::Max(from_c + at.load(moves + c * stride), from_d + at.load(moves + d * stride));
-      at.store(hn::Max(at.load(best), hn::Max(first, second)), best);
+      const auto counts = at.load(is_open) > M::constant(0);
+      low = hn::Min(low, M::select(counts, at.load(moves), M::constant(kInfinity<T>)));
+      high = hn::Max(high, M::select(counts, at.load(moves), M::constant(-kInfinity<T>)));
     });
+    lowest[from] = hn::ReduceMin(kTag<T>, low);
+    highest[from] = hn::ReduceMax(kTag<T>, high);
+  }
+}
+
+// Four rows of moves for each load and store of `best`.
+template <class T>
+void raise_by_rows(const T* before, const ViterbiMoves<T>& moves, const int64_t (&rows)[4], T* best) {
+  Vector<T> from[4];
+  const T* onward[4];
+  for (int i = 0; i < 4; ++i) {
+    from[i] = VectorMath<T>::constant(before[rows[i]]);
+    onward[i] = moves.all + rows[i] * (moves.tags + 1);
+  }
+  for_each_vector<T>(moves.tags, [&](auto at) PLAIT_VECTOR_LAMBDA {
+    const Vector<T> first = hn::Max(from[0] + at.load(onward[0]), from[1] + at.load(onward[1]));
+    const Vector<T> second = hn::Max(from[2] + at.load(onward[2]), from[3] + at.load(onward[3]));
+    at.store(hn::Max(at.load(best), hn::Max(first, second)), best);
+  });
+}
+
+// Every open tag reaches at least `least`, so a row that stays below it changes nothing. A trained model is
+// sure enough of its tags that few rows remain.
+template <class T>
+void best_ways_in(const T* before, const ViterbiMoves<T>& moves, T* best) {
+  using M = VectorMath<T>;
+  Vector<T> least = M::constant(-kInfinity<T>);
+  for_each_vector<T>(moves.tags, [&](auto at) PLAIT_VECTOR_LAMBDA {
+    least = hn::Max(least, at.load(before, -kInfinity<T>) + at.load(moves.lowest));
+  });
+  least = hn::MaxOfLanes(kTag<T>, least);
+  std::fill_n(best, moves.tags, -kInfinity<T>);
+  int64_t rows[4];
+  int found = 0;
+  for_each_vector<T>(moves.tags, [&](auto at) PLAIT_VECTOR_LAMBDA {
+    const auto matter =
+        hn::AndNot(at.load(before) + at.load(moves.highest) < least, hn::FirstN(kTag<T>, at.count));
+    uint64_t lanes = 0;
+    hn::StoreMaskBits(kTag<T>, matter, reinterpret_cast<uint8_t*>(&lanes));
+    for (; lanes != 0; lanes &= lanes - 1) {
+      rows[found++] = at.index + std::countr_zero(lanes);
+      if (found < 4) continue;
+      raise_by_rows(before, moves, rows, best);
+      found = 0;
+    }
+  });
+  if (found > 0) {
+    std::fill(rows + found, rows + 4, rows[0]);
+    raise_by_rows(before, moves, rows, best);
+  }
+  for (const auto& [from, to, score] : moves.listed) best[to] = std::max(best[to], before[from] + score);
+}
+
+template <class T>
+void viterbi_row(const T* before, const ViterbiMoves<T>& moves, const T* scores, T* best) {
+  using M = VectorMath<T>;
+  const int64_t tags = moves.tags;
+  if (before == nullptr) {
+    std::copy_n(moves.all + tags * (tags + 1), tags, best);
+  } else {
+    best_ways_in(before, moves, best);
   }
   for_each_vector<T>(tags,
                      [&](auto at) PLAIT_VECTOR_LAMBDA { at.store(at.load(best) + at.load(scores), best); });
@@ -119,7 +171,8 @@ void viterbi_row(const T* before, const T* moves, int64_t rows, const T* scores,
 
 template <class T>
 CrfRows<T> describe_rows() {
-  return {peak_of<T>, factors_of<T>, scale_by_factors<T>, forward_row<T>, backward_row<T>, viterbi_row<T>};
+  return {peak_of<T>,      factors_of<T>, scale_by_factors<T>, forward_row<T>,
+          backward_row<T>, bounds_of<T>,  viterbi_row<T>};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 // The vector work of the CRF, a token's row at a time.
 namespace plait::kernels {
@@ -9,6 +10,21 @@ namespace plait::kernels {
 template <class T>
 struct Rescaling {
   T peak, total;
+};
+
+template <class T>
+struct ListedMove {
+  int32_t from, to;
+  T score;
+};
+
+// The moves into a tag that few can lead to are listed. The other tags are called open.
+template <class T>
+struct ViterbiMoves {
+  const T* all;  // the transitions
+  int64_t tags;
+  const T *lowest, *highest;  // of each tag's moves into open tags
+  std::span<const ListedMove<T>> listed;
 };
 
 template <class T>
@@ -26,8 +42,11 @@ struct CrfRows {
   T (*backward)(const T* scores, int64_t tags, T total, const T* forward, T* ahead, T* backward,
                 T* marginals);
 
-  // best[j] = scores[j] + the largest before[i] + moves[i, j] over `rows` rows, less the peak of all that.
-  void (*viterbi)(const T* before, const T* moves, int64_t rows, const T* scores, int64_t tags, T* best);
+  // Those of ViterbiMoves. `is_open` holds 1 or 0.
+  void (*bounds)(const T* moves, int64_t tags, const T* is_open, T* lowest, T* highest);
+  // best[j] = scores[j] + the largest before[i] + moves[i, j], less the peak of all that. The first token has
+  // no `before`.
+  void (*viterbi)(const T* before, const ViterbiMoves<T>& moves, const T* scores, T* best);
 };
 
 template <class T>
