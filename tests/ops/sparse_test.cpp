@@ -229,6 +229,32 @@ TEST(SparseOnCpu, TheThreadCountChangesNoBit) {
   for (size_t i = 0; i < one.size(); ++i) EXPECT_TRUE(SameBits(one[i], three[i]));
 }
 
+// Outside transforms one pass finds the pattern and the values. The widest lines are sorted, and not marked.
+TEST(SparseOnCpu, AProductHasTheSameBitsUnderGrad) {
+  for (const int64_t width : {60, 9000, 400'000}) {
+    const Tensor left = concatenate({relu(sample(1, {30, 20}, -6, 1)), zeros({30, 1}, DType::float64)}, 1);
+    // The last row, which `left` never picks, keeps the empty columns from being dropped first.
+    std::vector<int64_t> rows;
+    std::vector<int64_t> columns;
+    for (int64_t entry = 0; entry < 20 + width / 8; ++entry) {
+      rows.push_back(std::min<int64_t>(entry, 20));
+      columns.push_back(entry < 20 ? entry * 5 % 7 * (width / 7) : entry - 20);
+    }
+    const Matrix b = sparse::from_coordinates(asarray(rows), asarray(columns), sample(2, {std::ssize(rows)}),
+                                              {21, width}, Format::csr);
+    const Matrix a = Matrix(left).to(Format::csr);
+    const Matrix product = matmul(a, b);
+    const Tensor probe = sample(3, {width, 1});
+    EXPECT_TRUE(Near(matmul(product, probe), matmul(left, matmul(b, probe))));
+    grad([&](const Matrix& x) {
+      const Matrix traced = matmul(x, b);
+      EXPECT_TRUE(SameBits(traced.indices(), product.indices()));
+      EXPECT_TRUE(SameBits(traced.values(), product.values()));
+      return sum(traced.values());
+    })(a);
+  }
+}
+
 // CNTK's cases, with those that it switched off, at its reduced size and at its first.
 class SparseCases : public OnEachDevice<int64_t> {
  protected:

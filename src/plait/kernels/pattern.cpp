@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <numeric>
 #include <utility>
 #include <vector>
 
-#include "plait/core/memory.h"
 #include "plait/core/threads.h"
 
 namespace plait::kernels {
@@ -65,69 +63,6 @@ int64_t range_start(const Pattern& pattern, int64_t grain, int64_t range) {
     }
   }
   return low;
-}
-
-// Unites lines of a pattern. A bit for each index keeps the result in order at no cost, and a second level of
-// bits says which words of the first to read.
-class LineUniter {
- public:
-  explicit LineUniter(const Pattern& pattern)
-      : pattern_(pattern), bits_(divide_up(pattern.width(), 64)), words_(divide_up(pattern.width(), 4096)) {}
-
-  // `entries` is what the lines hold together, and `out` has room for that or for the width. Gives the end.
-  int32_t* unite(std::span<const int32_t> lines, int64_t entries, int32_t* out) {
-    if (lines.size() == 1) return std::ranges::copy(pattern_.line(lines[0]), out).out;
-    if (std::ssize(words_) > 16 * entries) return sort_together(lines, out);
-    uint64_t* bits = bits_.data();
-    uint64_t* words = words_.data();
-    for (const int32_t line : lines) {
-      for (const int32_t index : pattern_.line(line)) {
-        bits[index >> 6] |= uint64_t{1} << (index & 63);
-        words[index >> 12] |= uint64_t{1} << (index >> 6 & 63);
-      }
-    }
-    for (int32_t group = 0, groups = static_cast<int32_t>(words_.size()); group < groups; ++group) {
-      for (uint64_t used = std::exchange(words[group], 0); used != 0; used &= used - 1) {
-        const int32_t word = group * 64 + std::countr_zero(used);
-        for (uint64_t set = std::exchange(bits[word], 0); set != 0; set &= set - 1)
-          *out++ = word * 64 + std::countr_zero(set);
-      }
-    }
-    return out;
-  }
-
- private:
-  int32_t* sort_together(std::span<const int32_t> lines, int32_t* out) const {
-    int32_t* end = out;
-    for (const int32_t line : lines) end = std::ranges::copy(pattern_.line(line), end).out;
-    std::sort(out, end);
-    return std::unique(out, end);
-  }
-
-  const Pattern& pattern_;
-  std::vector<uint64_t> bits_, words_;
-};
-
-// The indices of some lines of a product, one line after another. Their lengths go to `lengths`.
-Buffer<int32_t> product_lines(const Pattern& a, const Pattern& b, int64_t first, int64_t last,
-                              int64_t* lengths) {
-  LineUniter uniter(b);
-  int64_t capacity = kElementsPerChunk;
-  int64_t size = 0;
-  Buffer<int32_t> indices(capacity);
-  for (int64_t line = first; line < last; ++line) {
-    int64_t entries = 0;
-    for (const int32_t inner : a.line(line)) entries += std::ssize(b.line(inner));
-    if (const int64_t needed = size + std::min(entries, b.width()); needed > capacity) {
-      capacity = 4 * needed;
-      Buffer<int32_t> larger(capacity);
-      std::copy_n(indices.data(), size, larger.data());
-      indices = std::move(larger);
-    }
-    lengths[line] = uniter.unite(a.line(line), entries, &indices[size]) - &indices[size];
-    size += lengths[line];
-  }
-  return indices;
 }
 
 }  // namespace
@@ -317,24 +252,6 @@ int64_t product_grain(const Pattern& a, const Pattern& b) {
   const int64_t work_per_entry = 1 + b.size() / std::max<int64_t>(b.lines(), 1);
   const int64_t worth_a_thread = 1 + (kElementsPerChunk / 2 + b.width() / 4) / work_per_entry;
   return std::max(worth_a_thread, divide_up(a.size() + a.lines(), int64_t{8} * available_threads()));
-}
-
-PatternPtr pattern_product(const Pattern& a, const Pattern& b) {
-  const int64_t grain = product_grain(a, b);
-  const List<int64_t> offsets(a.lines() + 1);
-  std::vector<Buffer<int32_t>> parts(range_count(a, grain));
-  parallel_for(std::ssize(parts), [&](int64_t part) {
-    parts[part] =
-        product_lines(a, b, range_start(a, grain, part), range_start(a, grain, part + 1), offsets.data + 1);
-  });
-  offsets[0] = 0;
-  std::partial_sum(offsets.data, offsets.data + a.lines() + 1, offsets.data);
-  const List<int32_t> indices(offsets[a.lines()]);
-  parallel_for(std::ssize(parts), [&](int64_t part) {
-    const int64_t first = offsets[range_start(a, grain, part)];
-    std::copy_n(parts[part].data(), offsets[range_start(a, grain, part + 1)] - first, indices.data + first);
-  });
-  return make_pattern(b.width(), offsets.tensor, indices.tensor);
 }
 
 }  // namespace plait::kernels

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "plait/core/level.h"
 #include "plait/core/operation.h"
+#include "plait/kernels/cpu/sparse_product.h"
 #include "plait/kernels/sparse.h"
 #include "plait/ops/indexing.h"
 #include "plait/ops/views.h"
@@ -157,6 +159,15 @@ Compressed times_sparse(const Compressed& a, const Compressed& b) {
     const kernels::Pattern::Columns& columns = b.pattern->columns();
     const Compressed narrow = times_sparse(a, {columns.pattern->transposed(), b.values});
     return {kernels::with_indices_from(*narrow.pattern, columns.used, b.pattern->width()), narrow.values};
+  }
+  // No transform needs to see the values as an operation of their own.
+  const auto is_plain = [](const Tensor& values) {
+    return values.device() == Device::cpu && values.tracer() == nullptr;
+  };
+  if (Level::innermost() == nullptr && is_plain(a.values) && is_plain(b.values)) {
+    auto [pattern, values] =
+        kernels::product_with_values({*a.pattern, a.values.compact()}, {*b.pattern, b.values.compact()});
+    return {std::move(pattern), std::move(values)};
   }
   const PatternPtr product = kernels::pattern_product(*a.pattern, *b.pattern);
   return {product, dispatch_one(TimesSparse(a.pattern, b.pattern, product), {a.values, b.values})};
