@@ -171,6 +171,27 @@ TEST_F(Streaming, EachPassGivesEverySentenceOnceHoweverTheFilesWereSaved) {
   }
 }
 
+TEST_F(Streaming, ACorpusIsReadWholeOnlyWithinALimit) {
+  const std::vector<Sentence> sentences(600, Sentence{1, 2, 3});
+  const std::span all(sentences);
+  for (const std::string format : {".ctf", ".txt", ".jsonl", "folder"}) {
+    const Shards halves{{write("a" + format, all.first(300)), write("b" + format, all.subspan(300))}};
+    for (const CorpusSource& source : {CorpusSource{write("c" + format, all)}, CorpusSource{halves}}) {
+      SCOPED_TRACE(source.name());
+      const auto within = [&](int64_t tokens) {
+        return read_corpus_within(tokens, recipe_for(source), known_for(source), source);
+      };
+      EXPECT_EQ(texts_of(within(2500).value()), texts_of(sentences));
+      EXPECT_FALSE(within(1799));
+    }
+  }
+  // The opening promises fewer tokens than there are.
+  const CorpusSource deceptive{
+      Shards{{scratch.write("long.txt", std::string(500, 'w') + " t0\n"), scratch / "c.txt"}}};
+  EXPECT_FALSE(read_corpus_within(1800, default_recipe(), {}, deceptive));
+  EXPECT_EQ(read_corpus_within(1801, default_recipe(), {}, deceptive).value().size(), 601);
+}
+
 TEST_F(Streaming, AWindowIsSmallAndMixesAllPartsOfASortedCorpusByTheSeed) {
   std::vector<Sentence> sentences;
   for (int number = 0; number < 10; ++number) sentences.insert(sentences.end(), 500, Sentence(4, number));

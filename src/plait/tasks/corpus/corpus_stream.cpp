@@ -31,12 +31,6 @@ uint64_t checksum_of(const data::Corpus& chunk) {
   return io::crc64_of(sums);
 }
 
-int64_t weight_of(const data::Corpus& chunk) {
-  int64_t weight = chunk.fields[kWordsField].sequences.tokens();
-  for (const data::Stream& stream : chunk.streams) weight += std::ssize(stream.values) / io::kValuesPerToken;
-  return weight;
-}
-
 // Gives a field, whose ids are those of `names`, a vocabulary of only the names that it holds.
 void name_used_ids(data::Field& field, const data::Vocabulary& names) {
   std::vector<int32_t> new_ids(names.size(), data::kNoId);
@@ -76,13 +70,6 @@ bool CorpusStream::can_stream(const CorpusSource& source) {
   return !source.is_in_memory() && std::ranges::all_of(source.shards(), [](const CorpusSource& shard) {
     return corpus::can_seek(shard.path(), shard.reading);
   });
-}
-
-int64_t CorpusStream::most_weight(const CorpusSource& source) {
-  int64_t bytes = 0;
-  for (const CorpusSource& shard : source.shards())
-    bytes += corpus::size_in_bytes(shard.path(), shard.reading);
-  return bytes;
 }
 
 int64_t CorpusStream::chunk_tokens() const { return divide_up(window_tokens_, kChunksPerWindow); }

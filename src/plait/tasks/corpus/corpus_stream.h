@@ -25,8 +25,6 @@ class CorpusStream {
 
   // Whether the source can be read again from any place. A pipe or a gzipped file cannot.
   static bool can_stream(const CorpusSource& source);
-  // At least `weight()`, without reading anything.
-  static int64_t most_weight(const CorpusSource& source);
 
   const std::string& name() const { return name_; }
   const std::vector<std::string>& notes() const { return notes_; }

@@ -19,30 +19,57 @@ using io::in_quotes;
 // Every token's word in a model that reads only streams of numbers.
 constexpr const char* kNoWord = "_";
 
-data::Corpus read_shard(const Recipe& recipe, std::span<const int64_t> widths, const CorpusSource& shard,
-                        const TextReading& text) {
+// Each of these gives nothing once it has read `room` tokens.
+std::optional<data::Corpus> read_shard(const Recipe& recipe, std::span<const int64_t> widths,
+                                       const CorpusSource& shard, const TextReading& text, int64_t room) {
   ShardReader reader(recipe, widths, shard, text);
-  data::Corpus corpus = reader.next(io::kAllTokens);
+  data::Corpus corpus = reader.next(room);
+  if (!reader.bookmark().at_end || weight_of(corpus) >= room) return std::nullopt;
   corpus.glossary = reader.report(corpus.notes, corpus.warnings);
   return corpus;
 }
 
-data::Corpus join_shards(const Recipe& recipe, std::span<const int64_t> widths, const CorpusSource& source,
-                         const TextReading& text) {
+std::optional<data::Corpus> join_shards(const Recipe& recipe, std::span<const int64_t> widths,
+                                        const CorpusSource& source, const TextReading& text, int64_t room) {
   data::Corpus all{.fields = std::vector<data::Field>(recipe.fields.size()), .name = source.name()};
   const bool holds_names = !source.holds_ids();
   for (const CorpusSource& shard : source.shards()) {
-    data::Corpus part = read_shard(recipe, widths, shard, text);
-    std::ranges::move(part.notes, std::back_inserter(all.notes));
-    std::ranges::move(part.warnings, std::back_inserter(all.warnings));
-    all.glossary.append(part.glossary);
+    std::optional<data::Corpus> part = read_shard(recipe, widths, shard, text, room);
+    if (!part) return std::nullopt;
+    room -= weight_of(*part);
+    std::ranges::move(part->notes, std::back_inserter(all.notes));
+    std::ranges::move(part->warnings, std::back_inserter(all.warnings));
+    all.glossary.append(part->glossary);
     if (holds_names) {
-      all.append(std::move(part));
+      all.append(std::move(*part));
     } else {
-      for (int64_t sequence = 0; sequence < part.size(); ++sequence) all.append_ids(part, sequence);
+      for (int64_t sequence = 0; sequence < part->size(); ++sequence) all.append_ids(*part, sequence);
     }
   }
   return all;
+}
+
+std::optional<data::Corpus> read_source(const Recipe& recipe, const Vocabularies& known,
+                                        const CorpusSource& source, const TextReading& text, int64_t room) {
+  const auto read = std::holds_alternative<Shards>(source.content) ? join_shards : read_shard;
+  std::optional<data::Corpus> corpus = read(recipe, ctf_widths(known), source, text, room);
+  const bool holds_ids = source.holds_ids();
+  for (size_t index = 0; corpus && holds_ids && index < corpus->fields.size(); ++index)
+    corpus->fields[index].vocabulary = known.fields[index];
+  return corpus;
+}
+
+// If all its bytes are like the opening.
+double likely_weight(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
+                     const TextReading& text, int64_t opening_tokens) {
+  const std::vector<CorpusSource> shards = source.shards();
+  const std::vector<int64_t> widths = ctf_widths(known);
+  ShardReader reader(recipe, widths, shards[0], text);
+  const int64_t weight = weight_of(reader.next(opening_tokens));
+  const int64_t bytes = reader.bookmark().place.bytes;
+  if (bytes == 0) return 0;
+  return static_cast<double>(weight) * static_cast<double>(size_in_bytes(source)) /
+         static_cast<double>(bytes);
 }
 
 }  // namespace
@@ -92,12 +119,7 @@ std::vector<data::Vocabulary> read_word_lists(const Recipe& recipe, const fs::pa
 
 data::Corpus read_fields(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
                          const TextReading& text) {
-  const auto read = std::holds_alternative<Shards>(source.content) ? join_shards : read_shard;
-  data::Corpus corpus = read(recipe, ctf_widths(known), source, text);
-  const bool holds_ids = source.holds_ids();
-  for (size_t index = 0; holds_ids && index < corpus.fields.size(); ++index)
-    corpus.fields[index].vocabulary = known.fields[index];
-  return corpus;
+  return read_source(recipe, known, source, text, io::kAllTokens).value();
 }
 
 data::Corpus read_corpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
@@ -105,6 +127,30 @@ data::Corpus read_corpus(const Recipe& recipe, const Vocabularies& known, const 
   data::Corpus corpus = read_fields(recipe, known, source, text);
   require_labels(recipe, corpus.name, corpus.size(), corpus.labelled_fields());
   return corpus;
+}
+
+std::optional<data::Corpus> read_corpus_within(int64_t most_tokens, const Recipe& recipe,
+                                               const Vocabularies& known, const CorpusSource& source,
+                                               const TextReading& text) {
+  const int64_t opening = divide_up(most_tokens, 256);
+  if (likely_weight(recipe, known, source, text, opening) > static_cast<double>(most_tokens))
+    return std::nullopt;
+  std::optional<data::Corpus> corpus = read_source(recipe, known, source, text, most_tokens + 1);
+  if (corpus) require_labels(recipe, corpus->name, corpus->size(), corpus->labelled_fields());
+  return corpus;
+}
+
+int64_t size_in_bytes(const CorpusSource& source) {
+  int64_t bytes = 0;
+  for (const CorpusSource& shard : source.shards())
+    bytes += corpus::size_in_bytes(shard.path(), shard.reading);
+  return bytes;
+}
+
+int64_t weight_of(const data::Corpus& corpus) {
+  int64_t weight = corpus.fields[kWordsField].sequences.tokens();
+  for (const data::Stream& stream : corpus.streams) weight += std::ssize(stream.values) / io::kValuesPerToken;
+  return weight;
 }
 
 void split_again(const Recipe& recipe, data::Corpus& corpus, const text::Tokenizer& tokenizer) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -35,6 +36,14 @@ data::Corpus read_fields(const Recipe& recipe, const Vocabularies& known, const 
 // The same with at least one sequence and one labelled field.
 data::Corpus read_corpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
                          const TextReading& text = {});
+// The same for files that can be read again. Gives nothing if their opening suggests more than `most_tokens`,
+// or as soon as more have been read.
+std::optional<data::Corpus> read_corpus_within(int64_t most_tokens, const Recipe& recipe,
+                                               const Vocabularies& known, const CorpusSource& source,
+                                               const TextReading& text = {});
+int64_t size_in_bytes(const CorpusSource& source);
+// Its tokens, with the values of its streams counted as a limit on tokens counts them.
+int64_t weight_of(const data::Corpus& corpus);
 // Splits the raw texts of such a corpus anew.
 void split_again(const Recipe& recipe, data::Corpus& corpus, const text::Tokenizer& tokenizer);
 // What `read_corpus` requires. `labelled` tells it for each field.

@@ -15,8 +15,14 @@ TrainingCorpus::TrainingCorpus(const Recipe& recipe, const Vocabularies& known, 
                                IsFresh is_fresh)
     : dev_key_(std::move(dev_key)), text_(std::move(text)), is_fresh_(std::move(is_fresh)), habits_(recipe) {
   // Tokens decide and not bytes, so that line ends and comments change nothing.
-  if (window ? *window > 0
-             : CorpusStream::can_stream(source) && CorpusStream::most_weight(source) > kMostTokensInMemory) {
+  const bool may_be_large =
+      !window && CorpusStream::can_stream(source) && size_in_bytes(source) > kMostTokensInMemory;
+  if (auto corpus = may_be_large ? read_corpus_within(kMostTokensInMemory, recipe, known, source, text_)
+                                 : std::nullopt) {
+    hold(recipe, known, std::move(*corpus));
+    return;
+  }
+  if (may_be_large || window > 0) {
     notes.note("counting the words and labels of " + source.name());
     survey(recipe, known, source, window.value_or(kDefaultWindowTokens));
     if (window || std::get<CorpusStream>(content).weight() > kMostTokensInMemory) {
