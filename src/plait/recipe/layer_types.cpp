@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "plait/core/format.h"
 #include "plait/nn/attention.h"
 #include "plait/nn/basic.h"
 #include "plait/nn/batch_norm.h"
@@ -16,6 +17,7 @@
 #include "plait/nn/recurrent.h"
 #include "plait/nn/spelling.h"
 #include "plait/nn/stabilizer.h"
+#include "plait/recipe/dropout_by_word.h"
 #include "plait/recipe/heads.h"
 
 namespace plait {
@@ -108,7 +110,12 @@ LayerMaker parse_convolution(io::Settings& settings) {
 }
 
 LayerMaker parse_dropout(io::Settings& settings) {
-  return maker<nn::Dropout>(settings.number("rate", kBelowOne));
+  const double rate = settings.number("rate", kBelowOne);
+  if (!settings.has("by_word") || !settings.flag("by_word", false)) return maker<nn::Dropout>(rate);
+  return [rate, where = settings.where("by_word")](const LayerSizes& sizes) -> MadeLayer {
+    if (!sizes.along_tokens) fail<FileError>("{}: 'by_word' needs an input with a row for each token", where);
+    return {std::make_shared<DropoutByWord>(rate)};
+  };
 }
 
 LayerMaker parse_batch_norm(io::Settings& settings) {
@@ -227,7 +234,7 @@ const std::vector<LayerType>& layer_types() {
       {"recorded", replays, {"reads", "output", "per"}, parse_identity},
       {"dense", maps, {"width", "activation"}, parse_dense},
       {"highway", maps, {}, without_keys<nn::Highway>},
-      {"dropout", maps, {"rate"}, parse_dropout},
+      {"dropout", maps, {"rate", "by_word"}, parse_dropout},
       {"stabilizer", maps, {}, without_keys<nn::Stabilizer>},
       {"layer_norm", maps, {}, without_keys<nn::LayerNorm>},
       {"batch_norm", maps, {"time_constant", "corpus", "epsilon"}, parse_batch_norm},

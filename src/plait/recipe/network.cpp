@@ -19,6 +19,7 @@
 #include "plait/ops/rows.h"
 #include "plait/ops/sequences.h"
 #include "plait/ops/views.h"
+#include "plait/recipe/dropout_by_word.h"
 
 namespace plait {
 namespace {
@@ -29,6 +30,18 @@ constexpr int64_t kMaxTokensSeen = int64_t{1} << 62;
 
 Layout layout_for(Per per, const Batch& batch) {
   return per == Per::token ? batch.layout : Layout::uniform(batch.layout.sequences(), 1);
+}
+
+// A number for each token. With the batch's spellings, only words that are also written alike share one.
+Tensor word_keys(const Batch& batch) {
+  const Tensor& words = batch[Feature::word].value().values();
+  return batch.spellings ? words * batch.layout.rows() + batch.spellings : words;
+}
+
+bool follows_word_keys(Feature feature, const Batch& batch) {
+  const bool follows_spelling = feature == Feature::shape || feature == Feature::characters ||
+                                feature == Feature::vector || feature == Feature::subwords;
+  return feature == Feature::word || (follows_spelling && batch.spellings);
 }
 
 // Operations would convert another type in silence, but copies and kernels go by the layer's.
@@ -334,7 +347,7 @@ Network::Output Network::run_node(const Node& node, const Batch& batch, Outputs 
   if (recipe.stream) return {read_stream(node, batch, context)};
   if (recipe.type->feature != Feature::none) {
     Ragged y = read_feature(node, batch, context);
-    return {std::move(y), recipe.type->feature == Feature::word && context.keys_made() == draws};
+    return {std::move(y), follows_word_keys(recipe.type->feature, batch) && context.keys_made() == draws};
   }
 
   const nn::Layer& layer = *node.made.layer;
@@ -344,7 +357,10 @@ Network::Output Network::run_node(const Node& node, const Batch& batch, Outputs 
       std::ranges::all_of(recipe.inputs, [&](size_t input) { return outputs[input].by_word; });
   if (const auto* lstm = dynamic_cast<const nn::LstmLayer*>(&layer);
       lstm != nullptr && by_word && Recorder::serving() == nullptr)
-    return {lstm_over_words(x, batch[Feature::word].value().values(), lstm->passes(x, context))};
+    return {lstm_over_words(x, word_keys(batch), lstm->passes(x, context))};
+  if (const auto* dropout = dynamic_cast<const DropoutByWord*>(&layer);
+      dropout != nullptr && batch[Feature::word])
+    return {(*dropout)(x, batch, context), by_word};
   Ragged y = layer(x, context);
   if (!node.sequence_inputs.empty()) {
     const Ragged once =
