@@ -1,4 +1,4 @@
-"""Tagging with a trained model: latency, bulk speed, start-up and memory, and what int8 costs."""
+"""Tagging with a trained model: latency, bulk speed, start-up and memory."""
 
 import os
 import subprocess
@@ -9,16 +9,17 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from bench.machine import THREADS
-from bench.programs import BINARIES, data_file, environment, progress, run_peer, run_plait
+from bench.programs import BINARIES, data_file, environment, progress, run_peer
 from bench.recipes import train_recipe
 from bench.report import Row, Target, speedup
-from bench.tagger import SLU, slu_folder
+from bench.tagger import SLU, int8_rows, slu_folder, train_slu
 
-# For `bilstm`. The default model's figures have no target.
-LEAST_SINGLE = {"float32": 2, "int8": 1.5}
-LEAST_BULK = {"float32": 2, "int8": 0}
-LEAST_START = 10
-MOST_F1_LOST = 0.002
+# The least speed-ups on one sentence and in bulk, where 0 is no target.
+BILSTM_TARGETS = {"float32": (2, 2), "int8": (1.5, 0)}
+DEFAULT_TARGETS = {"float32": (3.5, 0), "int8": (0, 0)}
+LEAST_START = {"plait from Python": 1, "the command": 10}
+# A model does the same work however long it was trained, once it finds about the right spans.
+EPOCHS = {"atis": 5, "snips": 2}
 SENTENCE = "show flights from boston to denver"
 
 FIRST_ONNX_CALL = """
@@ -38,25 +39,31 @@ def compare(what: str, seconds: dict[str, list[float]], precision: str, least: f
     return speedup(f"{what}, speed-up", seconds[fastest], ours, least, detail)
 
 
-def speed_rows(title: str, model: Path, rounds: int, *flags: str) -> Iterator[Row]:
+def speed_rows(corpus: str, model: Path, rounds: int, *, is_bilstm: bool = False) -> Iterator[Row]:
+    """Each round is a new process, which has seen none of the sentences."""
+    title = "bilstm" if is_bilstm else f"default on {corpus}"
     progress(f"tagging with {title}")
-    text = data_file("slu/atis/test/seq.in")
-    result = run_peer("inference", model, text, model.parent, "--rounds", rounds, *flags).output
-    if "agreement" in result:
-        yield Row(f"{title}: tags that the peers agree on", result["agreement"], "{:.4f}", Target(low=0.999))
-    single = {name: list(map(median, turns)) for name, turns in result["single"].items()}
-    bulk: dict[str, list[float]] = {name: list(map(sum, turns)) for name, turns in result["bulk"].items()}
-    for precision in LEAST_SINGLE:
+    texts = (slu_folder(corpus) / split / "seq.in" for split in ("dev", "test"))
+    arguments = (model, *texts, model.parent, *["--bilstm"] * is_bilstm)
+    results = [run_peer("inference", *arguments).output for _ in range(rounds)]
+    first = results[0]
+    detail = f"{len(first['single']['float32/plait'])} sentences"
+    yield Row(
+        f"{title}: tags that the peers agree on", first["agreement"], "{:.4f}", Target(low=0.999), detail
+    )
+    single = {name: [median(result["single"][name]) for result in results] for name in first["single"]}
+    bulk = {name: [sum(result["bulk"][name]) for result in results] for name in first["bulk"]}
+    for precision, (least_single, least_bulk) in (BILSTM_TARGETS if is_bilstm else DEFAULT_TARGETS).items():
         ours = f"{precision}/plait"
-        tail = median(quantiles(turn, n=100)[-1] for turn in result["single"][ours])
-        what = f"{title}, {precision}: one sentence"
+        tail = median(quantiles(result["single"][ours], n=100)[-1] for result in results)
+        what = f"{title}, {precision}: one unseen sentence"
         yield Row(
             what, 1e6 * median(single[ours]), "{:.0f} µs", detail=f"99th percentile {1e6 * tail:.0f} µs"
         )
-        yield compare(what, single, precision, LEAST_SINGLE[precision] if flags else 0)
+        yield compare(what, single, precision, least_single)
         what = f"{title}, {precision}: bulk"
-        yield Row(what, result["tokens"] / median(bulk[ours]), "{:,.0f} tokens/s")
-        yield compare(what, bulk, precision, LEAST_BULK[precision] if flags else 0)
+        yield Row(what, first["tokens"] / median(bulk[ours]), "{:,.0f} tokens/s")
+        yield compare(what, bulk, precision, least_bulk)
 
 
 def seconds_to_first_line(*command: object) -> float:
@@ -74,9 +81,9 @@ def seconds_to_first_line(*command: object) -> float:
 def start_rows(model: Path, rounds: int) -> Iterator[Row]:
     python = os.environ["PLAIT_PEERS_PYTHON"]
     commands: dict[str, tuple[object, ...]] = {
-        "the command": (BINARIES / "plait", "predict", model),
         "plait from Python": (python, "-c", FIRST_PYTHON_CALL, model),
-        "ONNX Runtime": (python, "-c", FIRST_ONNX_CALL, model.parent / "lean-float32.onnx"),
+        "ONNX Runtime from Python": (python, "-c", FIRST_ONNX_CALL, model.parent / "lean-float32.onnx"),
+        "the command": (BINARIES / "plait", "predict", model),
     }
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(rounds):
@@ -84,8 +91,9 @@ def start_rows(model: Path, rounds: int) -> Iterator[Row]:
             seconds[name].append(median(seconds_to_first_line(*command) for _ in range(5)))
     for name, times in seconds.items():
         yield Row(f"to the first sentence: {name}", 1e3 * median(times), "{:.1f} ms")
-    ours, theirs = seconds["the command"], seconds["ONNX Runtime"]
-    yield speedup("to the first sentence: speed-up", theirs, ours, LEAST_START, "ONNX Runtime from Python")
+    peer = "ONNX Runtime from Python"
+    for name, least in LEAST_START.items():
+        yield speedup(f"to the first sentence: speed-up of {name}", seconds[peer], seconds[name], least, peer)
 
 
 def pipe_megabytes(model: Path, tokens: int) -> float:
@@ -100,40 +108,17 @@ def pipe_megabytes(model: Path, tokens: int) -> float:
         return int(process.communicate()[1]) * 1024 / 1e6
 
 
-def int8_rows(title: str, model: Path, test: Path) -> Iterator[Row]:
-    small = model.with_name(f"{model.name}-int8")
-    size = run_plait("quantize", model, "--out", small).output["bytes"]
-    whole = sum(file.stat().st_size for file in model.iterdir() if file.is_file())
-    sizes = f"{whole / 1e6:.2f} MB to {size / 1e6:.2f} MB"
-    yield Row(f"{title}: int8 is smaller by", whole / size, "{:.2f}x", Target(low=3), sizes)
-    before, after = (run_plait("eval", each, test).output["f1"] for each in (model, small))
-    scores = f"{before:.4f} to {after:.4f}"
-    yield Row(f"{title}: F1 lost in int8", before - after, "{:.4f}", Target(high=MOST_F1_LOST), scores)
-
-
 def measure(rounds: int) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "bilstm")
         train_recipe("bilstm", model)
-        yield from speed_rows("bilstm", model, rounds, "--bilstm")
+        yield from speed_rows("atis", model, rounds, is_bilstm=True)
         yield from start_rows(model, rounds)
         yield from int8_rows("bilstm", model, data_file("atis/atis.test.ctf"))
         for name in SLU:
             progress(f"training the default model on {name}")
-            data, model = slu_folder(name), Path(folder, name)
-            run_plait(
-                "train",
-                "--train",
-                data / "train",
-                "--dev",
-                data / "dev",
-                "--out",
-                model,
-                "--threads",
-                THREADS,
-            )
-            yield from int8_rows(f"default on {name}", model, data / "test")
-        yield from speed_rows("default", Path(folder, "atis"), rounds)
+            train_slu(name, Path(folder, name), "--epochs", EPOCHS[name], "--threads", THREADS)
+            yield from speed_rows(name, Path(folder, name), rounds)
         short, long = (pipe_megabytes(Path(folder, "atis"), tokens) for tokens in (10**5, 10**7))
         detail = f"{short:.1f} MB and {long:.1f} MB"
         yield Row(

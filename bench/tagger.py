@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
@@ -14,7 +13,10 @@ from bench.report import Row, Target, speedup
 
 # The least slot F1 and intent accuracy on the test split.
 SLU = {"atis": (0.959, 0.968), "snips": (0.944, 0.976)}
-LEAST_SPEEDUP = 4
+LEAST_SPEEDUP = 5
+# For about 800 steps, of the 6,500 that a whole run takes.
+TIMED_EPOCHS = {"atis": 5, "snips": 2}
+MOST_F1_LOST_IN_INT8 = 0.002
 MOST_CALIBRATION_ERROR = 0.05
 MOST_CONFIDENT_SHARE = 1 / 3
 # The train, dev and test files of the corpora that are compared with CRFsuite.
@@ -24,27 +26,29 @@ OTHERS = {
 }
 
 
-@dataclass(frozen=True)
-class Run:
-    training: Outcome
-    test: dict[str, Any]
-
-
 def slu_folder(name: str) -> Path:
     return data_file(f"slu/{name}/train/seq.in").parents[1]
 
 
-def train_and_test(train: Path, dev: Path, test: Path, seed: int, threads: int) -> Run:
-    with tempfile.TemporaryDirectory() as folder:
-        model = Path(folder, "model")
-        files = ("--train", train, "--dev", dev, "--out", model)
-        training = run_plait("train", *files, "--seed", seed, "--threads", threads)
-        return Run(training, run_plait("eval", model, test, "--threads", threads).output)
+def train_default(train: Path, dev: Path, model: Path, *options: object) -> Outcome:
+    return run_plait("train", "--train", train, "--dev", dev, "--out", model, "--overwrite", *options)
 
 
-def run_slu(name: str, seed: int, threads: int) -> Run:
-    folder = slu_folder(name)
-    return train_and_test(folder / "train", folder / "dev", folder / "test", seed, threads)
+def train_slu(name: str, model: Path, *options: object) -> Outcome:
+    return train_default(slu_folder(name) / "train", slu_folder(name) / "dev", model, *options)
+
+
+def int8_rows(title: str, model: Path, test: Path) -> Iterator[Row]:
+    small = model.with_name(f"{model.name}-int8")
+    size = run_plait("quantize", model, "--out", small).output["bytes"]
+    whole = sum(file.stat().st_size for file in model.iterdir() if file.is_file())
+    sizes = f"{whole / 1e6:.2f} MB to {size / 1e6:.2f} MB"
+    yield Row(f"{title}: int8 is smaller by", whole / size, "{:.2f}x", Target(low=3), sizes)
+    before, after = (run_plait("eval", each, test).output["f1"] for each in (model, small))
+    scores = f"{before:.4f} to {after:.4f}"
+    yield Row(
+        f"{title}: F1 lost in int8", before - after, "{:.4f}", Target(high=MOST_F1_LOST_IN_INT8), scores
+    )
 
 
 def confidence_rows(title: str, heads: list[dict[str, float]]) -> Iterator[Row]:
@@ -57,10 +61,15 @@ def confidence_rows(title: str, heads: list[dict[str, float]]) -> Iterator[Row]:
 
 
 def slu_rows(name: str, threads: int) -> Iterator[Row]:
-    tests = []
-    for seed in SEEDS:
-        progress(f"{name}, seed {seed}")
-        tests.append(run_slu(name, seed, threads).test)
+    tests, seconds, test_split = [], [], slu_folder(name) / "test"
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in SEEDS:
+            progress(f"{name}, seed {seed}")
+            model = Path(folder, str(seed))
+            seconds.append(train_slu(name, model, "--seed", seed, "--threads", threads).seconds)
+            tests.append(run_plait("eval", model, test_split, "--threads", threads).output)
+        yield from int8_rows(name, Path(folder, str(SEEDS[0])), test_split)
+    yield Row(f"{name}: the whole command", median(seconds), "{:.1f} s")
     least_f1, least_accuracy = SLU[name]
     yield mean_row(f"{name}: slot F1", [test["f1"] for test in tests], Target(low=least_f1))
     accuracies = [test["intent_accuracy"] for test in tests]
@@ -74,7 +83,10 @@ def slu_rows(name: str, threads: int) -> Iterator[Row]:
 def crfsuite_row(name: str, threads: int) -> Row:
     progress(f"{name}, beside CRFsuite")
     train, dev, test = (data_file(f"{name}/{file}") for file in OTHERS[name])
-    ours = train_and_test(train, dev, test, SEEDS[0], threads).test
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model")
+        train_default(train, dev, model, "--seed", SEEDS[0], "--threads", threads)
+        ours = run_plait("eval", model, test, "--threads", threads).output
     theirs = run_peer("crf", train, test).output
     what, score = ("f1", ours["f1"]) if "f1" in theirs else ("accuracy", 1 - ours["error"])
     return Row(f"{name}: {what}", score, "{:.4f}", Target(low=theirs[what]), "the target is CRFsuite's")
@@ -87,26 +99,51 @@ def measure_accuracy(_rounds: int, threads: int = THREADS) -> Iterator[Row]:
         yield crfsuite_row(name, threads)
 
 
-def describe(tests: list[dict[str, Any]]) -> str:
-    f1, accuracy = (fmean(test[key] for test in tests) for key in ("f1", "intent_accuracy"))
-    return f"slot F1 {f1:.4f}, intent accuracy {accuracy:.4f}"
+def timed_epochs(training: Outcome) -> dict[str, Any]:
+    """In the form of the peer's report. Scoring dev and saving checkpoints stay inside plait's time."""
+    report, profile = training.output, training.output["profile"]
+    return (
+        report
+        | {key: profile[key] for key in ("seconds", "steps")}
+        | {"tokens": report["tokens"] * report["epochs"]}
+    )
+
+
+def speed_rows(name: str, rounds: int) -> Iterator[Row]:
+    commands, peers = [], []
+    for seed in range(1, rounds + 1):
+        progress(f"training on {name}, round {seed} of {rounds}")
+        options = ("--epochs", TIMED_EPOCHS[name], "--seed", seed, "--threads", THREADS)
+        with tempfile.TemporaryDirectory() as folder:
+            commands.append(train_slu(name, Path(folder, "model"), *options, "--profile"))
+        peers.append(run_peer("joint", slu_folder(name), *options).output)
+    sides = {"plait": list(map(timed_epochs, commands)), "PyTorch": peers}
+    speeds = {side: [run["tokens"] / run["seconds"] for run in runs] for side, runs in sides.items()}
+
+    def mean(side: str, key: str) -> float:
+        return fmean(run[key] for run in sides[side])
+
+    for side, runs in sides.items():
+        work = f"{mean(side, 'tokens'):,.0f} tokens in {mean(side, 'steps'):,.0f} steps"
+        detail = (
+            f"{work}, loss {mean(side, 'loss'):.3f}, dev F1 {fmean(run['dev']['f1'] for run in runs):.4f}"
+        )
+        yield Row(f"{name}: {side}", median(speeds[side]), "{:,.0f} tokens/s", detail=detail)
+    yield speedup(f"{name}: speed-up", speeds["plait"], speeds["PyTorch"], LEAST_SPEEDUP, "PyTorch")
+    # Speeds compare only if both sides do the same work, and learn as much from it.
+    for key, margin in {"tokens": 0.01, "steps": 0.02, "loss": 0.15}.items():
+        ratio = mean("PyTorch", key) / mean("plait", key)
+        yield Row(f"{name}: PyTorch's {key} over plait's", ratio, "{:.2f}", Target(1 - margin, 1 + margin))
+    rest = median(command.seconds - command.output["profile"]["seconds"] for command in commands)
+    yield Row(
+        f"{name}: the rest of plait's command",
+        rest,
+        "{:.2f} s",
+        detail="reading, n-grams, calibration, saving",
+    )
+    yield Row(f"{name}: peak memory", max(command.peak_megabytes for command in commands), "{:.0f} MB")
 
 
 def measure_speed(rounds: int) -> Iterator[Row]:
-    """plait's time is its whole command. The peer's leaves out starting Python and reading the files."""
     for name in SLU:
-        ours, theirs = [], []
-        for seed in range(1, rounds + 1):
-            progress(f"training on {name}, round {seed} of {rounds}")
-            ours.append(run_slu(name, seed, THREADS))
-            theirs.append(run_peer("joint", slu_folder(name), "--seed", seed, "--threads", THREADS).output)
-        our_seconds = [run.training.seconds for run in ours]
-        their_seconds = [run["train_seconds"] for run in theirs]
-        for side, seconds, tests in (
-            ("plait", our_seconds, [run.test for run in ours]),
-            ("PyTorch", their_seconds, [run["test"] for run in theirs]),
-        ):
-            yield Row(f"{name}: {side}", median(seconds), "{:.1f} s", detail=describe(tests))
-        our_speeds, their_speeds = ([1 / time for time in times] for times in (our_seconds, their_seconds))
-        yield speedup(f"{name}: speed-up", our_speeds, their_speeds, LEAST_SPEEDUP, "PyTorch")
-        yield Row(f"{name}: peak memory", max(run.training.peak_megabytes for run in ours), "{:.0f} MB")
+        yield from speed_rows(name, rounds)

@@ -14,8 +14,6 @@ from bench.report import Row, Target, speedup
 LEAST_SPEEDUP = {70: 4.0, 1000: 3.0}
 LEAST_SHARE_OF_PEAK = {1000: Target(low=0.65)}
 MOST_MEGABYTES = 100
-# Two operations for each weight of the LSTMs and the output layer, once forwards and twice backwards.
-FLOP_PER_TOKEN = 3 * 2 * (2 * (150 + 300) * 1200 + 600 * 129)
 PEERS = {
     "PyTorch packed": ("train_torch", "--layout", "packed"),
     "PyTorch padded": ("train_torch", "--layout", "padded"),
@@ -64,8 +62,11 @@ def compare(minibatch: int, rounds: int) -> Iterator[Row]:
         yield Row(f"{title}: loss of {name} over plait's", ratio, "{:.2f}", target)
 
     peak = run_native("fma_peak").output
-    share = median(speeds(ours)) * FLOP_PER_TOKEN / peak["flops"]
-    detail = f"{peak['flops'] / 1e9:.0f} GFLOP/s on {THREADS} threads, {peak['target']}"
+    options = ("--train", data_file("atis/atis.train.ctf"), "--minibatch", minibatch)
+    work = run_peer("bilstm_work", *options).output["flop_per_token"]
+    share = median(speeds(ours)) * work / peak["flops"]
+    limit = f"{peak['flops'] / 1e9:.0f} GFLOP/s on {THREADS} threads, {peak['target']}"
+    detail = f"{work / 1e6:.2f} MFLOP a token; {limit}"
     yield Row(f"{title}: share of the FMA peak", share, "{:.0%}", LEAST_SHARE_OF_PEAK.get(minibatch), detail)
     megabytes = max(run.peak_megabytes for run in ours)
     yield Row(f"{title}: peak memory", megabytes, "{:.0f} MB", Target(high=MOST_MEGABYTES))

@@ -1,6 +1,8 @@
 """Tags the same sentences with the same weights in plait, ONNX Runtime and PyTorch, all from Python.
 
 plait goes from text to finished predictions. The peers get their batches of ids ready-made, and return ids.
+plait warms up on other sentences than the timed ones, since it keeps what it has worked out for a word.
+The peers keep nothing but their plans for each shape, and warm up on the timed sentences themselves.
 """
 
 import argparse
@@ -25,6 +27,8 @@ from examples import onnx_predict
 Calls = list[Callable[[], Any]]
 Tokens = list[list[str]]
 BATCH_SIZES = (32, 128)
+PRECISIONS = ("float32", "int8")
+CHECKED = 99  # sentences, on which the peers must give plait's tags
 THREADS = len(os.sched_getaffinity(0))
 
 
@@ -82,78 +86,83 @@ def torch_calls(weights: onnx_bilstm.Weights, ids: list[list[int]], size: int) -
     return list(map(call_for, in_batches(ids, size)))
 
 
-def agreement(calls: Calls, expected: Iterable[list[int]]) -> float:
-    """The share of tokens with plait's tag, for calls on one sentence each, between two markers."""
-    found = [np.ravel(call()[0] if isinstance(call(), list) else call())[1:-1] for call in calls]
-    return float(np.mean(np.concatenate(found) == np.concatenate(list(expected))))
+def agreement(calls: Calls, expected: Iterable[list[int]], markers: int) -> float:
+    """The share of tokens with plait's tag, for calls on one sentence each, with `markers` at each end."""
+    found = (np.ravel(tags[0] if isinstance(tags := call(), list) else tags) for call in calls)
+    inner = [tags[markers : len(tags) - markers] for tags in found]
+    return float(np.mean(np.concatenate(inner) == np.concatenate(list(expected))))
 
 
-def take_turns(contenders: dict[str, Calls], rounds: int) -> dict[str, list[list[float]]]:
-    """The seconds of each call in each round, after a pass that warms up."""
-    seconds: dict[str, list[list[float]]] = {name: [] for name in contenders}
-    for _ in range(rounds):
-        for name, calls in contenders.items():
-            # The last contender's threads spin for a while before they sleep.
-            time.sleep(0.1)
-            times = []
-            for call in calls * 2:
-                start = time.perf_counter()
-                call()
-                times.append(time.perf_counter() - start)
-            seconds[name].append(times[len(calls) :])
-    return seconds
+def seconds_of(calls: Calls, warm_up: Calls) -> list[float]:
+    # The last contender's threads spin for a while before they sleep.
+    time.sleep(0.1)
+    times = []
+    for call in warm_up + calls:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return times[len(warm_up) :]
+
+
+def plait_seconds(model: Path, precision: str, texts: list[Any], warm_up: list[Any]) -> list[float]:
+    """The model is loaded anew, so that its caches hold only what warming up leaves there."""
+    tagger = plait.load(model) if precision == "float32" else plait.load(model).quantize()
+    return seconds_of(*([partial(tagger.predict, text) for text in some] for some in (texts, warm_up)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
-    parser.add_argument("text", type=Path, help="a sentence on each line")
+    parser.add_argument("warm_up", type=Path, help="a sentence on each line")
+    parser.add_argument("text", type=Path, help="the same; those that are new are timed, once each")
     parser.add_argument("scratch", type=Path, help="a folder for the ONNX files")
     parser.add_argument("--bilstm", action="store_true", help="the model is that of recipes/atis/bilstm.toml")
-    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     torch.set_num_threads(THREADS)
     tagger = plait.load(arguments.model)
-    taggers = {"float32": tagger, "int8": tagger.quantize()}
-    lines = arguments.text.read_text().splitlines()
-    predictions = tagger.predict(lines)
-    sentences = [each["tokens"] for each in predictions]
+    seen = arguments.warm_up.read_text("utf-8").splitlines()
+    lines = [
+        line for line in dict.fromkeys(arguments.text.read_text("utf-8").splitlines()) if line not in seen
+    ]
+    sentences = list(map(tagger.tokenize, lines))
 
     graphs: dict[str, Callable[[Path, int, int], Calls]] = {
         "export": lambda file, size, threads: exported_calls(file, sentences, size, threads)
     }
     tagger.export_onnx(arguments.scratch / "export-float32.onnx")
+    reader = onnx_predict.Tagger(str(arguments.scratch / "export-float32.onnx"))
+    checked = [exported_calls(arguments.scratch / "export-float32.onnx", sentences[:CHECKED], 1, 1)]
     bulk: dict[str, Calls] = {}
-    result: dict[str, Any] = {"tokens": sum(map(len, sentences)), "version": onnxruntime.__version__}
     if arguments.bilstm:
-        reader = onnx_predict.Tagger(str(arguments.scratch / "export-float32.onnx"))
         ids = [reader.feed([tokens])["words"][0].tolist() for tokens in sentences]
         weights = onnx_bilstm.folded_weights(arguments.model)
         onnx_bilstm.save(weights, arguments.scratch / "lean-float32.onnx")
         graphs["lean"] = lambda file, size, threads: lean_calls(file, ids, size, threads)
         bulk = {f"float32/PyTorch, {size}": torch_calls(weights, ids, size) for size in BATCH_SIZES}
-        tags = [list(map(reader.known["labels"]["tags"].index, each["tags"])) for each in predictions]
-        peers = (
-            torch_calls(weights, ids[:99], 1),
-            lean_calls(arguments.scratch / "lean-float32.onnx", ids[:99], 1, 1),
-        )
-        result["agreement"] = min(agreement(calls, tags[:99]) for calls in peers)
+        checked = [
+            torch_calls(weights, ids[:CHECKED], 1),
+            lean_calls(arguments.scratch / "lean-float32.onnx", ids[:CHECKED], 1, 1),
+        ]
 
-    single: dict[str, Calls] = {}
-    for precision, ours in taggers.items():
-        single[f"{precision}/plait"] = [partial(ours.predict, line) for line in lines]
-        bulk[f"{precision}/plait"] = [partial(ours.predict, lines)]
+    result: dict[str, Any] = {"tokens": sum(map(len, sentences)), "single": {}, "bulk": {}}
+    plait.set_thread_count(1)
+    for precision in PRECISIONS:
+        result["single"][f"{precision}/plait"] = plait_seconds(arguments.model, precision, lines, seen)
         for graph, calls in graphs.items():
             file = arguments.scratch / f"{graph}-{precision}.onnx"
             if precision == "int8":
                 quantize_dynamic(arguments.scratch / f"{graph}-float32.onnx", file)
-            name = f"{precision}/ONNX Runtime, {graph}"
-            single[name] = calls(file, 1, 1)
+            name, single = f"{precision}/ONNX Runtime, {graph}", calls(file, 1, 1)
+            result["single"][name] = seconds_of(single, single)
             bulk |= {f"{name}, {size}": calls(file, size, THREADS) for size in BATCH_SIZES}
-    plait.set_thread_count(1)
-    result["single"] = take_turns(single, arguments.rounds)
     plait.set_thread_count(THREADS)
-    result["bulk"] = take_turns(bulk, arguments.rounds)
+    for precision in PRECISIONS:
+        result["bulk"][f"{precision}/plait"] = plait_seconds(arguments.model, precision, [lines], [seen])
+    result["bulk"] |= {name: seconds_of(batches, batches) for name, batches in bulk.items()}
+
+    predictions = tagger.predict([" ".join(tokens) for tokens in sentences[:CHECKED]], tokenized=True)
+    tags = [list(map(reader.known["labels"]["tags"].index, each["tags"])) for each in predictions]
+    result["agreement"] = min(agreement(calls, tags, len(reader.begin)) for calls in checked)
     print(json.dumps(result))
 
 

@@ -68,6 +68,27 @@ def cases() -> Iterator[Case]:
     yield from tiny_cases()
 
 
+def crf_cases() -> Iterator[Case]:
+    """Scores too far apart for probabilities take the CRF's fallback, which may be ten times as slow."""
+    labels, sentences, length = 60, 28, 12
+    tags = 2 * labels + 1
+    # As in IOB2, tag 2n + 2 may follow only itself and the tag before it.
+    before, after = np.ogrid[: tags + 1, : tags + 1]
+    forbidden = (after > 0) & (after % 2 == 0) & (before != after) & (before != after - 1)
+    layout, gold = plait.Layout([length] * sentences), plait.zeros(sentences * length, "int64")
+    step = plait.grad(lambda pair: plait.crf_loss(plait.Ragged(pair[0], layout), pair[1], gold).sum())
+
+    def call(score_spread: float, transition_spread: float) -> Callable[[], Any]:
+        scores = score_spread * rng.standard_normal((sentences * length, tags), np.float32)
+        transitions = transition_spread * rng.standard_normal(forbidden.shape, np.float32)
+        transitions[forbidden] = -np.inf
+        return partial(step, [plait.asarray(each, copy=True) for each in (scores, transitions)])
+
+    for spreads in (100, 1), (1000, 1), (1000, 1000):
+        name = "CRF loss and gradient, scores of deviation {} and transitions of {}".format(*spreads)
+        yield Case(name, 0.1, {"plait": call(*spreads), "both of deviation 1": call(1, 1)})
+
+
 def median_seconds(work: Callable[[], object]) -> float:
     # The last contender's threads spin for a while before they sleep.
     time.sleep(0.05)
@@ -96,6 +117,7 @@ def main() -> None:
                 np.asarray(work()), np.asarray(contenders["plait"]()), rtol=1e-3, atol=1e-9
             )
         results.append(take_turns(case, rounds))
+    results += [take_turns(case, rounds) for case in crf_cases()]
     print(json.dumps({"cases": results}))
 
 

@@ -20,6 +20,9 @@ from bench.peers.operations import Case, take_turns
 from bench.programs import data_file
 
 WIDTH, ROWS, SAMPLED = 128, 512, 1024
+LEAST_SPEEDUP = {"dense": 1.5, "its transpose": 2}
+# The first two are citation graphs, and the others come from the SuiteSparse collection.
+MATRICES = ("cora", "pubmed", "cryg2500", "karate", "lp_afiro", "west0067")
 rng = np.random.default_rng(1)
 
 
@@ -29,7 +32,7 @@ def as_torch(matrix: Any) -> torch.Tensor:
 
 def products() -> Iterator[Case]:
     matrices = {"random 256 x 2048": scipy.sparse.random(256, 2048, 1 / 31, rng=rng)}
-    matrices |= {name: scipy.io.mmread(data_file(f"matrices/{name}.mtx")) for name in ("pubmed", "cryg2500")}
+    matrices |= {name: scipy.io.mmread(data_file(f"matrices/{name}.mtx")) for name in MATRICES}
     for name, matrix in matrices.items():
         a = scipy.sparse.csr_array(matrix, dtype=np.float32)
         transposed, b = a.T.tocsr(), rng.standard_normal((a.shape[1], WIDTH), np.float32)
@@ -40,14 +43,15 @@ def products() -> Iterator[Case]:
             "SciPy": transposed,
             "PyTorch": as_torch(transposed),
         }
-        for title, right in (f"{name} times dense", dense), (f"{name} times its transpose", sparse):
+        for factor, right in ("dense", dense), ("its transpose", sparse):
+            title = f"{name} times {factor}"
             contenders: dict[str, Callable[[], Any]] = {
                 key: partial(operator.matmul, left[key], right[key]) for key in left
             }
             ours, theirs = contenders["plait"](), contenders["SciPy"]()
             difference = (ours.to_scipy() if right is sparse else np.asarray(ours)) - theirs
             assert abs(difference).max() <= 1e-5 * abs(theirs).max(), title
-            yield Case(title, 1.5, contenders)
+            yield Case(title, LEAST_SPEEDUP[factor], contenders)
 
 
 def plait_step(classes: int) -> Callable[[], object]:
