@@ -20,11 +20,11 @@ FROZEN_LAYERS = {"all six layers": 0, "top three layers": 3}
 PEER_OPTIONS = {"banking-10": ("--steps", 150, "--rate", 1e-4), "clinc-10": ("--steps", 200, "--rate", 1e-4)}
 
 
-def equal_work() -> list[Sentence]:
+def equal_work(steps: int = STEPS) -> list[Sentence]:
     """plait keeps what frozen layers give for a sentence. So that it has nothing to reuse in the first epoch,
     no sentence comes twice, and there are no intents, whose centroids take a pass before that epoch."""
     distinct = {text_of(each): each for each in read_folder("slu/snips/train")}
-    return [{"tokens": each["tokens"], "tags": each["tags"]} for each in distinct.values()][: STEPS * BATCH]
+    return [{"tokens": each["tokens"], "tags": each["tags"]} for each in distinct.values()][: steps * BATCH]
 
 
 def plain_recipe(sentences: list[Sentence], frozen: int) -> str:

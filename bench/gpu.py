@@ -1,4 +1,4 @@
-"""Runs the CUDA tests, the sanitizer and the benchmark beside PyTorch, and writes their record."""
+"""Runs the CUDA tests, the sanitizer and the benchmarks beside PyTorch, and writes their record."""
 
 import datetime
 import json
@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean, median
 
-from bench import recipes
+from bench import gpu_encoder, recipes
 from bench.gpu_record import RECORD, sources_hash, true_sentence
 from bench.programs import BINARIES, ROOT, BenchError, data_file, progress, run_peer
 from bench.report import Row, speedup, table
@@ -51,7 +51,8 @@ def python_tests() -> str:
     python = os.environ["PLAIT_PEERS_PYTHON"]
     if subprocess.run([python, "-c", "import plait, pytest"], check=False, capture_output=True).returncode:
         return "not run: the package was built for another Python, or pytest is missing"
-    command = [python, "-m", "pytest", "-q", "tests/python/cuda_test.py"]
+    # The other tests' fixtures import packages that this machine may lack.
+    command = [python, "-m", "pytest", "-q", "--noconftest", "tests/python/cuda_test.py"]
     return "failed" if subprocess.run(command, cwd=ROOT, check=False).returncode else "passed"
 
 
@@ -102,6 +103,7 @@ def timings() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         for minibatch, (least, epoch_tokens) in TRAININGS.items():
             yield from compare(minibatch, least, epoch_tokens, Path(folder))
+        yield from gpu_encoder.measure(ROUNDS, Path(folder))
 
 
 def write_record(results: dict[str, object], rows: list[Row]) -> None:

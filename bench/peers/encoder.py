@@ -51,17 +51,26 @@ class Tagger(nn.Module):
         self.centres = nn.Parameter(torch.zeros(len(self.intents), width))
         self.drop, self.pieces = nn.Dropout(0.1), 0
 
+    def on(self, device: str) -> "Tagger":
+        self.crf.illegal = self.crf.illegal.to(device)
+        self.to(device)
+        return self
+
+    def moved(self, x: Tensor) -> Tensor:
+        return x.to(self.centres.device, non_blocking=True)
+
     def encode(self, batch: list[Sentence]) -> tuple[Tensor, Tensor]:
         """The first piece of each word, and the unit mean of all pieces."""
         given = self.split(
             [x.words for x in batch], is_split_into_words=True, padding=True, return_tensors="pt"
         )
-        h, mask = self.encoder(**given).last_hidden_state, given["attention_mask"]
-        self.pieces += int(mask.sum())
+        self.pieces += int(given["attention_mask"].sum())
+        inputs = {name: self.moved(x) for name, x in given.items()}
+        h, mask = self.encoder(**inputs).last_hidden_state, inputs["attention_mask"]
         owners = (given.word_ids(i) for i in range(len(batch)))
         pairs = zip(owners, batch, strict=True)
         firsts = pad([[ids.index(w) if w in ids else 0 for w in range(len(x.words))] for ids, x in pairs])
-        words = h.gather(1, firsts[..., None].expand(-1, -1, h.shape[2]))
+        words = h.gather(1, self.moved(firsts)[..., None].expand(-1, -1, h.shape[2]))
         return words, functional.normalize((h * mask[..., None]).sum(1))
 
     def forward(self, batch: list[Sentence]) -> tuple[Tensor, Tensor]:
@@ -77,12 +86,13 @@ class Tagger(nn.Module):
 
     def loss(self, batch: list[Sentence]) -> Tensor:
         slots, intents = self(batch)
-        loss = torch.zeros(())
+        loss = slots.new_zeros(())
         if self.tags:
             live = pad([[1] * len(x.words) for x in batch]).bool()
-            loss = loss + self.crf.loss(slots, pad([[self.tags[t] for t in x.tags] for x in batch]), live)
+            tags = self.moved(pad([[self.tags[t] for t in x.tags] for x in batch]))
+            loss = loss + self.crf.loss(slots, tags, self.moved(live))
         if self.intents:
-            gold = torch.tensor([self.intents[x.intent] for x in batch])
+            gold = self.moved(torch.tensor([self.intents[x.intent] for x in batch]))
             loss = loss + 2 * functional.cross_entropy(intents, gold, label_smoothing=0.1)
         return loss
 
@@ -104,6 +114,12 @@ def evaluate(model: Tagger, data: list[Sentence]) -> dict[str, float]:
     return scores | ({"intent_accuracy": right / len(data)} if intents else {})
 
 
+def clock(model: Tagger) -> float:
+    """The time once the device has done what was started."""
+    model.slot.bias[0].item()
+    return time.perf_counter()
+
+
 def fit(model: Tagger, train: list[Sentence], steps: int, rate: float) -> dict[str, float]:
     start = time.perf_counter()
     with torch.no_grad():
@@ -120,7 +136,7 @@ def fit(model: Tagger, train: list[Sentence], steps: int, rate: float) -> dict[s
     )
     size = min(BATCH, max(len(train) // 12, 4))
     batches: list[list[Sentence]] = []
-    words, model.pieces, first = 0, 0, time.perf_counter()
+    words, model.pieces, first = 0, 0, clock(model)
     for _ in range(steps):
         batches = batches or random.sample(epoch := by_length(train, size, 4), len(epoch))
         optimizer.zero_grad()
@@ -129,7 +145,7 @@ def fit(model: Tagger, train: list[Sentence], steps: int, rate: float) -> dict[s
         nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimizer.step()
         schedule.step()
-    now = time.perf_counter()
+    now = clock(model)
     counts = {"words": words, "pieces": model.pieces}
     return counts | {"train_seconds": now - start, "pieces_per_second": model.pieces / (now - first)}
 
@@ -149,6 +165,7 @@ def main() -> None:
     )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--device", default="cpu", help="where to train; test is scored on the CPU")
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
     torch.set_flush_denormal(True)
@@ -156,14 +173,14 @@ def main() -> None:
     torch.manual_seed(args.seed)
     facts = {"megabytes_after_imports": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6}
     train = read(args.train)
-    model = Tagger(args.encoder, train, args.frozen, args.equal_work)
+    model = Tagger(args.encoder, train, args.frozen, args.equal_work).on(args.device)
     if args.equal_work:
         for batch in by_length(train[: 3 * BATCH], BATCH):
             model.train().loss(batch).backward()
     facts |= fit(model, train, args.steps, args.rate)
     if args.test:
         with torch.no_grad():
-            facts |= evaluate(model, read(args.test))
+            facts |= evaluate(model.on("cpu"), read(args.test))
     print(json.dumps(facts))
 
 

@@ -1,5 +1,5 @@
-// The C++ runtime inside the wheel refers to this function, which glibc has only from 2.36 on. With its own, the
-// wheel also loads on older systems.
+// The C++ runtime inside the wheel refers to this function, which glibc has only from 2.36 on. With its own,
+// the wheel also loads on older systems.
 
 #include <unistd.h>
 
