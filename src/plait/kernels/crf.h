@@ -16,8 +16,8 @@ struct CrfInput {
   int64_t tags() const { return scores.shape(1); }
 };
 
-// What the forward-backward pass finds. The first three have the shape of the scores. CUDA writes only the
-// first.
+// What the forward-backward pass finds. The first three have the shape of the scores. CUDA keeps logarithms
+// in the last three instead, as cuda/crf.h says.
 struct CrfLattice {
   Tensor marginals;
   // Tag i at a token and j at the next have the probability forward[token, i] backward[token + 1, j] times
