@@ -82,16 +82,11 @@ class FloatPanels final : public FrozenWeight::Packing {
     });
   }
 
-  void multiply(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep) const override {
-    kernels::multiply(Matrix<float>{a, rows, packed_.rows, packed_.rows}, packed_, c, sweep);
-  }
-
-  void apply(const float* a, int64_t rows, const Destination<float>& c,
-             Activation activation) const override {
+  void run(const float* a, int64_t rows, const Destination<float>& c, Use use) const override {
     const int64_t depth = packed_.rows;
-    if (depth == 0) {
-      multiply(a, rows, c, Sweep::left_to_right);
-      return activate_block(activation, c, rows, packed_.columns);
+    if (!use.is_cold || depth == 0) {
+      multiply(Matrix<float>{a, rows, depth, depth}, packed_, c, use.sweep);
+      return activate_block(use.activation, c, rows, packed_.columns);
     }
     const int64_t width = gemm_tiles<float>().panel_width;
     share_out(rows, divide_up(packed_.columns, width), depth * width, kLeastWork, [&](Share share) {
@@ -101,7 +96,7 @@ class FloatPanels final : public FrozenWeight::Packing {
         const int64_t columns = std::min(kActivatedColumns, end - column);
         const Destination<float> part = c.from(share.first_row, column);
         multiply_in_pieces({a + share.first_row * depth, share.rows, depth, depth}, column, columns, part);
-        activate_block(activation, part, share.rows, columns);
+        activate_block(use.activation, part, share.rows, columns);
       }
     });
   }
@@ -112,6 +107,8 @@ class FloatPanels final : public FrozenWeight::Packing {
   static constexpr int64_t kActivatedColumns = 256;
   // Few rows want the waits spread finely. Many would spend more on putting their sums aside.
   static constexpr int64_t kPieceWeightsPerTile = 2048;
+  // Of twice as many rows or more, only so many fetch, since that slows a tile by a twentieth.
+  static constexpr int64_t kFetchingRows = 4 * kTileRows;
   // A weight this small stays in the L2 cache between calls.
   static constexpr int64_t kMostUnfetched = 64 << 10;
 
@@ -127,12 +124,15 @@ class FloatPanels final : public FrozenWeight::Packing {
     const float* const end = packed_.panels.data() + a.columns * round_up(packed_.columns, width);
     const int64_t piece =
         divide_up(a.columns, divide_up(stride, divide_up(a.rows, kTileRows) * kPieceWeightsPerTile));
+    const int64_t plain = a.rows < 2 * kFetchingRows ? 0 : (a.rows - kFetchingRows) / kTileRows * kTileRows;
     for (int64_t column = 0; column < columns; column += width) {
       for (int64_t k = 0; k < a.columns; k += piece) {
         const int64_t depth = std::min(piece, a.columns - k);
         const Panels<float> b{weights, stride, std::min(width, columns - column)};
         weights += depth * width;
-        tiles.multiply_fetching(a.columns_of(k, depth), b, (k == 0 ? c : c.accumulating()).from(0, column),
+        const Destination<float> sums = (k == 0 ? c : c.accumulating()).from(0, column);
+        if (plain > 0) tiles.multiply(a.block(0, k, plain, depth), b, sums);
+        tiles.multiply_fetching(a.block(plain, k, a.rows - plain, depth), b, sums.from(plain, 0),
                                 {weights, 1, std::min(depth * width, end - weights), 0});
       }
     }
@@ -160,31 +160,23 @@ class NarrowStrips final : public FrozenWeight::Packing {
     whole_.values = strips_.data();
   }
 
-  void multiply(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep) const override {
-    run(a, rows, c, sweep, Activation::none);
-  }
-  void apply(const float* a, int64_t rows, const Destination<float>& c,
-             Activation activation) const override {
-    run(a, rows, c, Sweep::left_to_right, activation);
+  void run(const float* a, int64_t rows, const Destination<float>& c, Use use) const override {
+    const Matrix<float> left{a, rows, whole_.rows, whole_.rows};
+    share_out(rows, divide_up(whole_.columns, width_), whole_.rows * width_, kLeastWork, [&](Share share) {
+      const FlushDenormals flush;
+      for (int64_t i = 0; i < share.panels; ++i) {
+        const int64_t strip =
+            share.first_panel + (use.sweep == Sweep::left_to_right ? i : share.panels - 1 - i);
+        const Destination<float> part = c.from(share.first_row, strip * width_);
+        multiply_strip(left.rows_of(share.first_row, share.rows), strip * width_, part);
+        activate_block(use.activation, part, share.rows, std::min(width_, whole_.columns - strip * width_));
+      }
+    });
   }
 
  private:
   static constexpr int64_t kLeastWork = 1 << 19;
   static constexpr int64_t kWidenedAtOnce = 4096;
-
-  void run(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep,
-           Activation activation) const {
-    const Matrix<float> left{a, rows, whole_.rows, whole_.rows};
-    share_out(rows, divide_up(whole_.columns, width_), whole_.rows * width_, kLeastWork, [&](Share share) {
-      const FlushDenormals flush;
-      for (int64_t i = 0; i < share.panels; ++i) {
-        const int64_t strip = share.first_panel + (sweep == Sweep::left_to_right ? i : share.panels - 1 - i);
-        const Destination<float> part = c.from(share.first_row, strip * width_);
-        multiply_strip(left.rows_of(share.first_row, share.rows), strip * width_, part);
-        activate_block(activation, part, share.rows, std::min(width_, whole_.columns - strip * width_));
-      }
-    });
-  }
 
   int64_t bytes_before(int64_t row, int64_t column) const {
     return (column * whole_.rows + row * width_) * size_of(whole_.format);
@@ -234,19 +226,7 @@ class IntegerPanels final : public FrozenWeight::Packing {
                     {totals_.data(), 0}, Sweep::left_to_right, /*gelu=*/false);
   }
 
-  void multiply(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep) const override {
-    run(a, rows, c, sweep, Activation::none);
-  }
-  void apply(const float* a, int64_t rows, const Destination<float>& c,
-             Activation activation) const override {
-    run(a, rows, c, Sweep::left_to_right, activation);
-  }
-
- private:
-  static constexpr int64_t kLeastWork = 1 << 22;
-
-  void run(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep,
-           Activation activation) const {
+  void run(const float* a, int64_t rows, const Destination<float>& c, Use use) const override {
     const int64_t width = tiles_.panel_width;
     share_out(rows, divide_up(columns_, width), depth_ * width, kLeastWork, [&](Share share) {
       // The pool has a lock, which a step of a recurrence should not have to take.
@@ -265,11 +245,14 @@ class IntegerPanels final : public FrozenWeight::Packing {
       const int64_t column = share.first_panel * width;
       const Int8Panels b = panels(column, std::min(share.panels * width, columns_ - column));
       const Destination<float> part = c.from(share.first_row, column);
-      const bool gelu = activation == Activation::gelu;
-      tiles_.multiply({levels, grids, share.rows, padded_depth() / kQuad}, b, part, sweep, gelu);
-      if (!gelu) activate_block(activation, part, share.rows, b.columns);
+      const bool gelu = use.activation == Activation::gelu;
+      tiles_.multiply({levels, grids, share.rows, padded_depth() / kQuad}, b, part, use.sweep, gelu);
+      if (!gelu) activate_block(use.activation, part, share.rows, b.columns);
     });
   }
+
+ private:
+  static constexpr int64_t kLeastWork = 1 << 22;
 
   void order_quads() {
     static_assert(kDeepestExactSum / kQuad < std::numeric_limits<uint16_t>::max());

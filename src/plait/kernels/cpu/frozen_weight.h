@@ -23,18 +23,22 @@ class FrozenWeight {
   // `a` is in C order. A large product runs on all threads.
   void multiply(const float* a, int64_t rows, const Destination<float>& c,
                 Sweep sweep = Sweep::left_to_right) const {
-    packing_->multiply(a, rows, c, sweep);
+    packing_->run(a, rows, c, {.sweep = sweep});
   }
   // The same and then an activation, for a weight that is read once in a call and so is not in the cache.
   void apply(const float* a, int64_t rows, const Destination<float>& c, Activation activation) const {
-    packing_->apply(a, rows, c, activation);
+    packing_->run(a, rows, c, {.is_cold = true, .activation = activation});
   }
 
   struct Packing {
+    struct Use {
+      Sweep sweep = Sweep::left_to_right;
+      bool is_cold = false;
+      Activation activation = Activation::none;
+    };
+
     virtual ~Packing() = default;
-    virtual void multiply(const float* a, int64_t rows, const Destination<float>& c, Sweep sweep) const = 0;
-    virtual void apply(const float* a, int64_t rows, const Destination<float>& c,
-                       Activation activation) const = 0;
+    virtual void run(const float* a, int64_t rows, const Destination<float>& c, Use use) const = 0;
   };
 
  private:
