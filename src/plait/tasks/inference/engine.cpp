@@ -3,7 +3,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "plait/core/interrupt.h"
 #include "plait/io/text.h"
@@ -11,10 +10,9 @@
 #include "plait/ops/views.h"
 
 namespace plait::inference {
+namespace {
 
 using data::kNoId;
-
-namespace {
 
 // In the word cache: one as the vocabulary lists it, and one with a capital, as in a name or at a sentence's
 // start.
@@ -25,6 +23,10 @@ bool is_capitalized(std::string_view typed, std::string_view listed) {
   const int32_t capital = utf8proc_toupper(io::take_code_point(listed));
   return io::take_code_point(typed) == capital && typed == listed;
 }
+
+// In one run of the graph. Callers count tokens, but a hash or a word of another script can be a hundred
+// pieces.
+constexpr int64_t kMostPieces = 2048;
 
 }  // namespace
 
@@ -91,50 +93,43 @@ int64_t Engine::minibatch_tokens() const {
   return std::max(kMostTokens * kMostBytes / bytes, kLeastTokens);
 }
 
-// A window at a time, so that a long text needs little more memory than its scores.
-std::vector<Ragged> Engine::stitched_scores(const Forms& forms, const Windows& windows) const {
+// So a long text needs little more memory than its scores.
+std::vector<Ragged> Engine::scores_in_parts(const Forms& forms, const data::Sequences& words,
+                                            const Layout& pieces) const {
   std::vector<Tensors> parts(model_.recipe.heads.size());
-  for (int64_t window = 0; window < windows.tokens.size(); ++window) {
+  for (int64_t next = 0; next < words.size();) {
     check_interrupt();
-    for (size_t head = 0;
-         const Ragged& own : scores(forms, windows.tokens.select({&window, 1}), MarkerScores::wanted))
+    std::vector<int64_t> part = {next++};
+    while (next < words.size() &&
+           pieces.start(next) + pieces.length(next) - pieces.start(part[0]) <= kMostPieces)
+      part.push_back(next++);
+    for (size_t head = 0; const Ragged& own : scores(forms, words.select(part), MarkerScores::wanted))
       parts[head++].push_back(own.values());
   }
-  std::vector<Ragged> stitched;
+  std::vector<Ragged> joined;
+  joined.reserve(parts.size());
   for (size_t head = 0; head < parts.size(); ++head) {
-    const Tensor rows = concatenate(parts[head]);
-    stitched.push_back(windows.stitching({rows, {rows.shape(0)}}, model_.target(head).per));
-  }
-  return stitched;
-}
-
-std::vector<Ragged> Engine::scores_in_halves(const Forms& forms, const data::Sequences& words) const {
-  std::vector<int64_t> all(words.size());
-  std::iota(all.begin(), all.end(), 0);
-  const auto scores_of = [&](std::span<const int64_t> half) {
-    return scores(forms, words.select(half), MarkerScores::wanted);
-  };
-  std::vector<Ragged> joined = scores_of(std::span(all).first(all.size() / 2));
-  for (size_t head = 0; const Ragged& rest : scores_of(std::span(all).subspan(all.size() / 2))) {
-    joined[head] = {concatenate({joined[head].values(), rest.values()}),
-                    model_.target(head).per == Per::token ? Layout::from_offsets(asarray(words.offsets))
-                                                          : Layout::uniform(words.size(), 1)};
-    ++head;
+    joined.emplace_back(concatenate(parts[head]), model_.target(head).per == Per::token
+                                                      ? Layout::from_offsets(asarray(words.offsets))
+                                                      : Layout::uniform(words.size(), 1));
   }
   return joined;
 }
 
 std::vector<Ragged> Engine::scores(const Forms& forms, const data::Sequences& words,
                                    MarkerScores markers) const {
-  if (const std::optional<Windows> windows = forms.windows_of(words)) return stitched_scores(forms, *windows);
+  if (const std::optional<Windows> windows = forms.windows_of(words)) {
+    std::vector<Ragged> stitched = scores(forms, windows->tokens, MarkerScores::wanted);
+    for (size_t head = 0; head < stitched.size(); ++head)
+      stitched[head] = windows->stitching(stitched[head], model_.target(head).per);
+    return stitched;
+  }
   const Recipe& recipe = model_.recipe;
   Batch batch{.layout = Layout::from_offsets(asarray(words.offsets))};
   forms.add_context(words, batch);
-  // Callers count tokens, but a hash or a word of another script can be a hundred pieces.
-  constexpr int64_t kMostPieces = 2048;
   if (const std::optional<Ragged>& pieces = batch[Feature::pieces];
       pieces && pieces->layout().rows() > kMostPieces && words.size() > 1)
-    return scores_in_halves(forms, words);
+    return scores_in_parts(forms, words, pieces->layout());
   const Tensors matrices = with_words(forms, words.ids, [&](const deploy::Words& tokens) {
     return engine_.run(model_.network.inputs().arguments_of(batch), tokens, markers == MarkerScores::wanted);
   });

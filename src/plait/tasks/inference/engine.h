@@ -28,8 +28,8 @@ class Engine {
 
  private:
   deploy::Engine make_engine() const;
-  std::vector<Ragged> stitched_scores(const Forms& forms, const Windows& windows) const;
-  std::vector<Ragged> scores_in_halves(const Forms& forms, const data::Sequences& words) const;
+  std::vector<Ragged> scores_in_parts(const Forms& forms, const data::Sequences& words,
+                                      const Layout& pieces) const;
   int64_t key_of(const Forms& forms, int32_t form) const;
   template <class Use>
   auto with_words(const Forms& forms, std::span<const int32_t> words, const Use& use) const;

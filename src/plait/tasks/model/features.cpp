@@ -41,12 +41,13 @@ std::string shape_of(std::string_view word) {
 // The middle of a very long word, such as an address, tells little and is left out.
 template <class Visit>
 void for_each_character(std::string_view word, const Visit& visit) {
-  const auto starts_character = [](unsigned char byte) { return (byte & 0xC0) != 0x80; };
-  const auto count = static_cast<size_t>(std::ranges::count_if(word, starts_character));
+  size_t count = 0;
+  for (std::string_view rest = word; !rest.empty(); ++count) io::take_code_point(rest);
   for (size_t i = 0; i < count; ++i) {
-    const size_t size = std::find_if(word.begin() + 1, word.end(), starts_character) - word.begin();
-    if (i < kCharactersAtEachEnd || count - i <= kCharactersAtEachEnd) visit(word.substr(0, size));
-    word.remove_prefix(size);
+    const char* const start = word.data();
+    io::take_code_point(word);
+    if (i < kCharactersAtEachEnd || count - i <= kCharactersAtEachEnd)
+      visit(std::string_view(start, word.data()));
   }
 }
 

@@ -178,8 +178,11 @@ void Run::at_milestone(const Epoch& epoch) {
 
 void Run::score_dev(const Epoch& epoch) {
   const Profiler::Scope timed("dev");
-  const NamedTensors current = snapshot_of(model_.network);
-  model_.network.load_state(averaged_state());
+  const NamedTensors averaged = averaged_state();
+  const auto identity = [](const NamedTensor& leaf) { return leaf.value.identity(); };
+  const bool averages = !std::ranges::equal(averaged, model_.network.state(), {}, identity, identity);
+  const NamedTensors current = averages ? snapshot_of(model_.network) : NamedTensors();
+  if (averages) model_.network.load_state(averaged);
   const Evaluation evaluation = evaluate_tokens(model_, *setup_.dev);
   double score = 0;
   for (const HeadScores& head : evaluation.heads) score += head.scores.total.f1();
@@ -188,7 +191,7 @@ void Run::score_dev(const Epoch& epoch) {
   if (training_.keeps_best && eligible && score >= best_.score) {
     best_ = {epoch.number, score, snapshot_of(model_.network)};
   }
-  model_.network.load_state(current);
+  if (averages) model_.network.load_state(current);
 
   notes_.note("  dev: " + headline(evaluation) +
               (model_.recipe.head_with_ngrams() ? " (without n-grams)" : ""));
