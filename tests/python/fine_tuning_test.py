@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+import string
 import subprocess
 
 import numpy as np
@@ -121,7 +122,7 @@ def test_intents_alone_freeze_the_lower_half_and_export_without_tokens(tiny, tmp
 
 
 def test_each_intent_starts_at_the_mean_of_its_sentences(tiny, tmp_path):
-    (tmp_path / "still.toml").write_text("optimizer.learning_rate = 1e-12\n")
+    (tmp_path / "still.toml").write_text("optimizer.learning_rate = 1e-12\ntraining.frozen = ['intents']\n")
     tagger = tuned(tiny, requests(), config=tmp_path / "still.toml", out=tmp_path / "model", epochs=1)
     model, split = (
         transformers.AutoModel.from_pretrained(tiny),
@@ -334,6 +335,19 @@ def test_words_of_many_pieces_take_little_memory_in_bulk(tmp_path):
     assert SANITIZED or peak_kilobytes(hashes) < peak_kilobytes(hashes[:1]) + 50_000
 
 
+def test_turning_away_from_random_strings_changes_no_ranking(tiny, tmp_path):
+    sentences = [each | {"intent": each["text"][:3]} for each in requests()]
+    texts = [f"{each['text']} {other}" for each in sentences for other in ("", "Zed Qux", "fare go")]
+    answers = []
+    # Frozen centroids are not turned.
+    for frozen in "", "training.frozen = ['intents']":
+        (tmp_path / "still.toml").write_text(f"optimizer.learning_rate = 1e-12\n{frozen}")
+        answers.append(tuned(tiny, sentences, config=tmp_path / "still.toml", epochs=1).predict(texts))
+    for turned, still in zip(*answers, strict=True):
+        assert [each["label"] for each in turned["intents"]] == [each["label"] for each in still["intents"]]
+    assert answers[0][0]["intent_confidence"] != pytest.approx(answers[1][0]["intent_confidence"], abs=1e-3)
+
+
 def test_minilm_knows_words_that_no_sentence_held():
     sentences = [
         {"text": text, "intent": intent}
@@ -351,3 +365,19 @@ def test_minilm_knows_words_that_no_sentence_held():
         ]
         unlike = form.predict(["xqzt wvk", "transfer money to my account", "who is the president"])
         assert max(each["intents"][0]["confidence"] for each in unlike) < 0.7
+
+
+def test_among_few_intents_random_strings_are_not_taken_for_a_greeting():
+    examples = {
+        "greet": ("hi", "hello there", "hey", "good morning", "yo", "hiya, how are you"),
+        "balance": ("what is my balance", "how much money do I have", "show my account balance"),
+    }
+    sentences = [{"text": text, "intent": intent} for intent, texts in examples.items() for text in texts]
+    tagger = plait.train(sentences, encoder=MINILM, verbose=False)
+    generator = np.random.default_rng(0)
+    strings = [
+        "".join(generator.choice(list(f"{string.ascii_lowercase}     "), size)) for size in range(5, 45)
+    ]
+    assert np.mean([each["intent_confidence"] >= 0.7 for each in tagger.predict(strings)]) <= 0.05
+    real = tagger.predict(["hello", "how much is left in my account?"], intent_threshold=0.7)
+    assert [each["intent"] for each in real] == list(examples)

@@ -6,6 +6,7 @@
 #include "plait/core/format.h"
 #include "plait/io/text.h"
 #include "plait/ops/random.h"
+#include "plait/tasks/training/gibberish.h"
 #include "plait/tasks/training/ngram_fit.h"
 #include "plait/tasks/training/role_fit.h"
 #include "plait/tasks/training/side_runs.h"
@@ -54,6 +55,7 @@ Evaluation score_probes(const Setup& setup, std::span<const Probe> probes, const
 
 Conclusion conclude(Setup& setup, int64_t epochs, const TrainOptions& options, Notes& notes) {
   Conclusion conclusion{setup.model};
+  turn_away_from_gibberish(*setup.model);
   setup.model->ngrams = fit_ngrams_to(setup, *setup.model, nullptr);
   fit_roles(setup, *setup.model, setup.dev ? &setup.dev->corpus : nullptr);
   if (setup.origin) Calibration::of(*setup.origin).apply_to(*setup.model);

@@ -8,6 +8,7 @@
 #include "plait/core/job.h"
 #include "plait/core/threads.h"
 #include "plait/tasks/training/fold_progress.h"
+#include "plait/tasks/training/gibberish.h"
 #include "plait/tasks/training/growth.h"
 #include "plait/tasks/training/ngram_fit.h"
 #include "plait/tasks/training/pretrained_start.h"
@@ -47,6 +48,7 @@ Setup train_aside(const Setup& main, Recipe recipe, Vocabularies known, const Mo
                      base);
   setup.model->network.move_to(options.device);
   Run(options, setup, notes).finish();
+  turn_away_from_gibberish(*setup.model);
   return setup;
 }
 

@@ -1,0 +1,92 @@
+#include "plait/tasks/training/gibberish.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "plait/core/strided.h"
+#include "plait/nn/cosine.h"
+#include "plait/ops/elementwise.h"
+#include "plait/ops/linear.h"
+#include "plait/ops/norms.h"
+#include "plait/ops/random.h"
+#include "plait/ops/reductions.h"
+#include "plait/ops/views.h"
+#include "plait/tasks/model/features.h"
+
+namespace plait {
+namespace {
+
+constexpr int32_t kMostIntents = 40;
+constexpr int64_t kStrings = 48;
+constexpr int64_t kMostWords = 6;
+constexpr int64_t kFewestLetters = 2;
+constexpr int64_t kMostLetters = 8;
+// Only so many of the strings may be nearer to a centroid than this.
+constexpr int64_t kMostNear = 2;
+constexpr double kNearCosine = 0.2;
+constexpr int kMostSteps = 50;
+constexpr double kStep = 0.02;
+
+Batch gibberish(const Model& model) {
+  const Tensor letters =
+      random::integers(random::key(0), {kStrings * kMostWords, kMostLetters}, 'a', 'z' + 1);
+  Forms forms(model);
+  data::Sequences words;
+  for (int64_t word = 0; words.size() < kStrings; words.close_sequence()) {
+    for (int64_t place = 0; place <= words.size() % kMostWords; ++place, ++word) {
+      const int64_t* first = letters.data<int64_t>() + word * kMostLetters;
+      const int64_t length = kFewestLetters + word % (kMostLetters - kFewestLetters + 1);
+      words.ids.push_back(forms.add(std::string(first, first + length)));
+    }
+  }
+  return forms.batch(words);
+}
+
+// The direction of what is left of a column at a right angle to all differences between the centroids, by
+// Gram and Schmidt.
+Tensor shared_direction(const Tensor& column, const Tensor& centroids) {
+  const int64_t last = centroids.shape(1) - 1;
+  Tensor columns =
+      concatenate({slice(centroids, 1, 0, last) - slice(centroids, 1, last, last + 1), column}, 1);
+  for (int64_t done = 0; done < last; ++done) {
+    const Tensor unit = normalize(slice(columns, 1, done, done + 1), 0);
+    columns = columns - unit * sum(unit * columns, 0, /*keepdims=*/true);
+  }
+  return normalize(slice(columns, 1, last, last + 1), 0);
+}
+
+// Centroids of length 1 that all take the same such step keep equal lengths, so no row's ranking changes.
+Tensor away_from(const Tensor& rows, const Tensor& centroids) {
+  const Tensor step =
+      shared_direction(transpose(mean(rows, 0, /*keepdims=*/true)), centroids) * Scalar(kStep);
+  Tensor moved = centroids;
+  for (int steps = 0; steps < kMostSteps; ++steps) {
+    const std::vector<double> best = max(linear(rows, normalize(moved, 0)), 1).to_vector<double>();
+    if (std::ranges::count_if(best, [](double cosine) { return cosine > kNearCosine; }) <= kMostNear) break;
+    moved = moved - step;
+  }
+  return normalize(moved, 0);
+}
+
+}  // namespace
+
+void turn_away_from_gibberish(const Model& model) {
+  if (!model.vocabularies.encoder) return;
+  const Selection frozen = model.network.frozen();
+  for (size_t head = 0; head < model.recipe.heads.size(); ++head) {
+    const size_t layer = model.recipe.heads[head].layer;
+    const auto* scorer = dynamic_cast<const nn::Cosine*>(&model.network.layer(layer));
+    if (scorer == nullptr || model.target(head).per != Per::sequence ||
+        model.labels(head).size() > kMostIntents ||
+        frozen.takes(model.recipe.layers[layer].name + ".centroids", Role::other))
+      continue;
+    nn::Context context;
+    const Tensor rows = normalize(model.network.input_of(head, gibberish(model), context).values());
+    const Tensor& centroids = scorer->centroids();
+    if (centroids.shape(1) < centroids.shape(0))
+      copy_values(away_from(rows, normalize(centroids, 0)), centroids);
+  }
+}
+
+}  // namespace plait
