@@ -33,7 +33,7 @@ void measure(const Recipe& recipe, const std::filesystem::path& file) {
   const auto load = [&](int64_t number) {
     return std::make_unique<PlainWindow>(stream.window(random::key(1), number));
   };
-  data::WindowedMinibatches minibatches({load, stream.windows(), stream.census()[kWordsField].total()},
+  data::WindowedMinibatches minibatches({load, stream.windows(), stream.tokens()},
                                         {.size = 1000, .key = random::key(2)});
   long long tokens = 0;
   for (data::Minibatch minibatch; minibatches.next(minibatch);) {

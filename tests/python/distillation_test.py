@@ -12,7 +12,7 @@ import pytest
 import safetensors.numpy
 import transformers
 from checkpoints import PIECES, WIDTH, save_tiny
-from support import COMMAND
+from support import COMMAND, ROOT
 
 import plait
 
@@ -98,6 +98,16 @@ def test_unlabelled_text_alone_teaches_every_form_of_the_student(student, scratc
     assert student.training["student"]["bytes"] == stored
 
 
+def test_a_stored_student_still_gives_the_answers_that_it_gave():
+    tagger = plait.load(ROOT / "tests" / "tasks" / "model-v6-student")
+    # Only their subwords tell the last two apart.
+    known, city, other = tagger.predict(["a fare Ur Az", "go to Zed", "go to Qux"])
+    assert (known["intent"], known["tags"]) == ("fare", ["O", "O", "B-city", "I-city"])
+    assert known["intent_confidence"] == pytest.approx(0.99789, abs=1e-4)
+    assert city["spans"][0]["confidence"] == pytest.approx(0.70999, abs=1e-4)
+    assert other["spans"] == []
+
+
 def test_no_answer_depends_on_the_other_sentences(student):
     texts = [*TEXTS, "", "?", "go to Zed", "go to zed", "go to Qux", "x" * 999, "\u200b go"]
     assert student.predict(texts) == [student.predict(text) for text in texts]
@@ -152,6 +162,16 @@ def test_the_student_of_an_imported_classifier_has_its_probabilities(distil, tmp
         )
         assert max(taught.values()) < 0.85
         assert learned == pytest.approx(taught, abs=0.06)
+
+
+def test_a_student_is_surer_than_its_variations_warrant_if_no_real_text_is_held_out(distil, tmp_path):
+    save_tiny(tmp_path, head="AutoModelForSequenceClassification", num_labels=3)
+    teacher = plait.import_tagger(tmp_path)
+    student = distil(teacher, unlabelled=TEXTS, variations=300)
+    taught, learned = (
+        np.mean([each["intent_confidence"] for each in model.predict(TEXTS)]) for model in (teacher, student)
+    )
+    assert 0.02 < learned - taught < 0.12
 
 
 def test_the_student_of_an_imported_token_classifier_has_its_tags(distil, tmp_path):

@@ -206,6 +206,31 @@ TEST_F(Streaming, AWindowIsSmallAndMixesAllPartsOfASortedCorpusByTheSeed) {
   EXPECT_NE(pass_of(stream, 0), pass_of(stream, 0, /*seed=*/2));
 }
 
+TEST_F(Streaming, ABoundedCensusKeepsTheCommonWordsAndTheWindowsKeepAll) {
+  constexpr int kSentences = 3000;
+  constexpr int kMostWords = 100;
+  // Each sentence has three words of its own. Word 0 is in all, and word 1 is in every fifth of the last
+  // third.
+  std::vector<Sentence> sentences;
+  for (int number = 0; number < kSentences; ++number) {
+    sentences.push_back({0, 3 * number + 2, 3 * number + 3, 3 * number + 4});
+    if (number >= 2000 && number % 5 == 0) sentences.back().push_back(1);
+  }
+  const CorpusSource source{write("ever-new.txt", sentences)};
+  int32_t largest = 0;
+  const auto visit = [&](data::Corpus& chunk, int64_t) {
+    largest = std::max(largest, chunk.fields[kWordsField].vocabulary.size());
+  };
+  const CorpusStream stream(default_recipe(), {}, source, {}, /*window_tokens=*/2000, visit, kMostWords);
+  EXPECT_LE(largest, 2 * kMostWords + 20);  // a chunk has 16 tokens, and ends with its sentence
+  EXPECT_EQ(stream.tokens(), 4 * kSentences + 200);
+  EXPECT_EQ(sorted(pass_of(stream, 0)), sorted(texts_of(sentences)));
+  const data::Census common = stream.census()[kWordsField].commonest(2);
+  EXPECT_EQ(common.vocabulary.names(), (Strings{"w0", "w1"}));
+  EXPECT_LE(common.counts[0], kSentences);
+  EXPECT_GE(common.counts[0], kSentences - 2 * stream.tokens() / kMostWords);
+}
+
 TEST_F(Streaming, WhatTheFirstLineDecidesHoldsForEveryChunk) {
   // Without an id on the first line, each line is a sequence.
   EXPECT_EQ(sorted(pass_of(

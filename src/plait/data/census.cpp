@@ -1,5 +1,7 @@
 #include "plait/data/census.h"
 
+#include <algorithm>
+#include <functional>
 #include <numeric>
 
 namespace plait::data {
@@ -21,6 +23,27 @@ Census Census::used() const {
     used.counts.push_back(counts[id]);
   }
   return used;
+}
+
+Census Census::commonest(int64_t most) const {
+  std::vector<int32_t> order(counts.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](int32_t id) { return counts[id]; });
+  order.resize(std::min(std::ssize(order), most));
+  Census kept;
+  for (const int32_t id : order) {
+    kept.vocabulary.add(vocabulary[id]);
+    kept.counts.push_back(counts[id]);
+  }
+  return kept;
+}
+
+void Census::forget_rare(int64_t most) {
+  if (std::ssize(counts) <= most) return;
+  std::vector<int64_t> ranked = counts;
+  std::ranges::nth_element(ranked, ranked.begin() + most, std::greater());
+  *this = commonest(most);
+  for (int64_t& count : counts) count = std::max<int64_t>(count - ranked[most], 1);
 }
 
 std::vector<Census> census_of(const Corpus& corpus) {

@@ -17,6 +17,12 @@ struct Census {
   int64_t total() const;
   // Without the names that never occur.
   Census used() const;
+  // At most so many names, the commonest first.
+  Census commonest(int64_t most) const;
+  // Makes room in a count that goes on, as Misra and Gries do: the commonest `most` stay, and lose as many
+  // counts as the next one had, though not their last. If this is done whenever there are twice as many, no
+  // count falls short by more than 2 / `most` of all that was counted, wherever its name stood.
+  void forget_rare(int64_t most);
 };
 
 std::vector<Census> census_of(const Corpus& corpus);

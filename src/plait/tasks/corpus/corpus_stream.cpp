@@ -44,7 +44,8 @@ void name_used_ids(data::Field& field, const data::Vocabulary& names) {
 }  // namespace
 
 CorpusStream::CorpusStream(Recipe recipe, const Vocabularies& known, const CorpusSource& source,
-                           TextReading text, int64_t window_tokens, Visit visit)
+                           TextReading text, int64_t window_tokens, Visit visit,
+                           std::optional<int64_t> most_words)
     : recipe_(std::move(recipe)),
       ctf_widths_(ctf_widths(known)),
       shards_(source.shards()),
@@ -52,6 +53,7 @@ CorpusStream::CorpusStream(Recipe recipe, const Vocabularies& known, const Corpu
       holds_ids_(source.holds_ids()),
       name_(source.name()),
       window_tokens_(window_tokens),
+      most_words_(holds_ids_ ? std::nullopt : most_words),
       kept_fields_(recipe_.fields.size()),
       census_(recipe_.fields.size()) {
   if (window_tokens < 1) fail("expected a window of at least 1 token, got {}", window_tokens);
@@ -93,7 +95,10 @@ void CorpusStream::survey(size_t shard, Visit visit) {
       census_[index].vocabulary = std::move(chunk.fields[index].vocabulary);
       census_[index].count(chunk.fields[index].sequences.ids);
     }
+    if (most_words_ && census_[kWordsField].vocabulary.size() >= 2 * *most_words_)
+      census_[kWordsField].forget_rare(*most_words_);
     sequences_ += chunk.size();
+    tokens_ += chunk.fields[kWordsField].sequences.tokens();
     weight_ += weight_of(chunk);
   }
   reader.report(notes_, warnings_);
@@ -117,6 +122,7 @@ data::Corpus CorpusStream::take_out(std::span<const int64_t> numbers, data::Corp
   left_out_.insert(left_out_.end(), numbers.begin(), numbers.end());
   std::ranges::sort(left_out_);
   sequences.name = name_;
+  tokens_ -= sequences.fields[kWordsField].sequences.tokens();
   for (size_t index = 0; index < census_.size(); ++index) {
     census_[index].count(sequences.fields[index].sequences.ids, -1);
     name_used_ids(sequences.fields[index], census_[index].vocabulary);
@@ -128,8 +134,8 @@ int64_t CorpusStream::windows() const {
   return std::min(divide_up(weight_, window_tokens_), std::ssize(chunks_));
 }
 
-// In the ids of the census.
-data::Corpus CorpusStream::read_again(const Chunk& chunk) const {
+// Labels and the words of a CTF file get the ids of the census. Other words are added to `words`.
+data::Corpus CorpusStream::read_again(const Chunk& chunk, data::Vocabulary& words) const {
   const CorpusSource& shard = shards_[chunk.shard];
   data::Corpus corpus = ShardReader(recipe_, ctf_widths_, shard, text_, chunk.start).next(chunk_tokens());
   if (checksum_of(corpus) != chunk.checksum) {
@@ -140,7 +146,9 @@ data::Corpus CorpusStream::read_again(const Chunk& chunk) const {
   std::vector<data::Field> kept;
   for (const size_t field : kept_fields_) kept.push_back(std::move(corpus.fields[field]));
   corpus.fields = std::move(kept);
-  for (size_t index = 0; !holds_ids_ && index < census_.size(); ++index)
+  if (holds_ids_) return corpus;
+  corpus.fields[kWordsField].translate([&](std::string_view word) { return words.add(word); });
+  for (size_t index = kWordsField + 1; index < census_.size(); ++index)
     corpus.fields[index].translate(
         [&](std::string_view name) { return census_[index].vocabulary.find(name); });
   return corpus;
@@ -151,15 +159,16 @@ data::Corpus CorpusStream::window(const Tensor& key, int64_t number) const {
   const Tensor order = random::permutation(random::fold_in(key, number / windows()), count);
   const auto start_of = [&](int64_t window) { return window * count / windows(); };
   data::Corpus window{.fields = std::vector<data::Field>(census_.size()), .name = name_};
+  data::Vocabulary words;
   for (int64_t place = start_of(number % windows()); place < start_of(number % windows() + 1); ++place) {
     const Chunk& chunk = chunks_[order.data<int64_t>()[place]];
-    const data::Corpus part = read_again(chunk);
+    const data::Corpus part = read_again(chunk, words);
     for (int64_t sequence = 0; sequence < part.size(); ++sequence) {
       if (!std::ranges::binary_search(left_out_, chunk.first_sequence + sequence))
         window.append_ids(part, sequence);
     }
   }
-  name_used_ids(window.fields[kWordsField], census_[kWordsField].vocabulary);
+  name_used_ids(window.fields[kWordsField], holds_ids_ ? census_[kWordsField].vocabulary : words);
   // Whether tags mark spans is a matter of the whole corpus.
   for (size_t index = kWordsField + 1; index < census_.size(); ++index)
     window.fields[index].vocabulary = census_[index].vocabulary;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,9 +20,10 @@ class CorpusStream {
   // are counted. `first` is the number of its first sequence in the corpus.
   using Visit = FunctionRef<void(data::Corpus& chunk, int64_t first)>;
 
-  // `known` names the ids of CTF files.
+  // `known` names the ids of CTF files. With `most_words` the census keeps from that many words to twice as
+  // many, among which are all common ones. The ids that a visit sees then hold for its chunk alone.
   CorpusStream(Recipe recipe, const Vocabularies& known, const CorpusSource& source, TextReading text,
-               int64_t window_tokens, Visit visit);
+               int64_t window_tokens, Visit visit, std::optional<int64_t> most_words = {});
 
   // Whether the source can be read again from any place. A pipe or a gzipped file cannot.
   static bool can_stream(const CorpusSource& source);
@@ -30,6 +32,7 @@ class CorpusStream {
   const std::vector<std::string>& notes() const { return notes_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
   int64_t sequences() const { return sequences_ - std::ssize(left_out_); }
+  int64_t tokens() const { return tokens_; }
   // Its tokens, with the values of its streams counted as a window counts them.
   int64_t weight() const { return weight_; }
   // Of each field that is kept.
@@ -59,7 +62,7 @@ class CorpusStream {
 
   int64_t chunk_tokens() const;
   void survey(size_t shard, Visit visit);
-  data::Corpus read_again(const Chunk& chunk) const;
+  data::Corpus read_again(const Chunk& chunk, data::Vocabulary& words) const;
 
   Recipe recipe_;
   std::vector<int64_t> ctf_widths_;
@@ -68,12 +71,14 @@ class CorpusStream {
   bool holds_ids_;
   std::string name_;
   int64_t window_tokens_;
+  std::optional<int64_t> most_words_;
   std::vector<Chunk> chunks_;
   std::vector<size_t> kept_fields_;  // among the recipe's
   std::vector<data::Census> census_;
   std::vector<std::string> notes_, warnings_;
   std::vector<int64_t> left_out_;  // rising
   int64_t sequences_ = 0;
+  int64_t tokens_ = 0;
   int64_t weight_ = 0;
 };
 

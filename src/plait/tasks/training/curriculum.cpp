@@ -74,7 +74,7 @@ struct EncodedWindow final : data::Window {
 class Streamed final : public Curriculum {
  public:
   Streamed(const Model& model, const CorpusStream& stream)
-      : Curriculum(model.recipe, stream.census()[kWordsField].total()),
+      : Curriculum(model.recipe, stream.tokens()),
         word_counts_(word_counts(model, stream)),
         minibatches_(corpus_of(model, stream), minibatch_options()) {
     // The first window is a sample of the corpus, and tells how full minibatches get.
@@ -106,7 +106,7 @@ class Streamed final : public Curriculum {
     const auto load = [this, &model, &stream, key](int64_t number) {
       return std::make_unique<EncodedWindow>(model, stream.window(key, number), word_counts_);
     };
-    return {load, stream.windows(), stream.census()[kWordsField].total()};
+    return {load, stream.windows(), stream.tokens()};
   }
 
   const EncodedWindow& window() { return static_cast<const EncodedWindow&>(minibatches_.window()); }

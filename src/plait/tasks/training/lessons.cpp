@@ -371,6 +371,8 @@ Lessons::Lessons(const fs::path& folder)
   if (held_out_.empty()) summary.reject("held_out", "expected at least one sentence");
 }
 
+bool Lessons::holds_out_variations() const { return counts_.unlabelled < kOneHeldOutIn; }
+
 Tensor Lessons::intents(std::span<const int64_t> lines) const {
   Tensor rows = Tensor::empty({{std::ssize(lines), intent_count_}});
   const int64_t bytes = intent_count_ * int64_t{sizeof(float)};

@@ -36,6 +36,8 @@ class Lessons {
   const Counts& counts() const { return counts_; }
   // Sentences that the corpus leaves out, with a space between their tokens.
   const std::vector<std::string>& held_out() const { return held_out_; }
+  // Whether those are variations, for want of a pool.
+  bool holds_out_variations() const;
   // A row for each line, in the order of the teacher's intents.
   Tensor intents(std::span<const int64_t> lines) const;
 

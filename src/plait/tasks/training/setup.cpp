@@ -322,7 +322,8 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
                         holds_out ? random::key(recipe.training.seed, kHoldOutStream) : Tensor(), notes,
                         {known.splitting, /*splits_documents=*/true, setup.cuts_at_entities,
                          /*streams_texts=*/base != nullptr && base->known_values.has_patterns()},
-                        freshness_for(start.origin.get()));
+                        freshness_for(start.origin.get()),
+                        start.tutor != nullptr ? std::optional(Tutor::kMostWordsCounted) : std::nullopt);
   notes.hold();
   // What is odd in a teacher's answers is nothing that the user could mend.
   if (start.tutor == nullptr) corpus.report(recipe, /*is_new=*/base == nullptr, notes);
@@ -342,6 +343,7 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
 
   const std::vector<data::Census> census = corpus.census();
   const int64_t sequences = corpus.sequences();
+  const int64_t tokens = corpus.tokens();
   if (start.resumed != nullptr) {
     resume_glossary(recipe, corpus, known, notes);
     text::overlay(known.synonyms, require_same_extras(options, start, census[kWordsField].vocabulary));
@@ -376,7 +378,7 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   }
   if (dev) setup.dev = encode_for_scoring(model, std::move(*dev));
   notes.release();
-  introduce(model, sequences, census[kWordsField].total(), chosen, notes);
+  introduce(model, sequences, tokens, chosen, notes);
   if (start.origin) warn_of_absent_labels(*start.origin, census, notes);
   return setup;
 }

@@ -12,8 +12,12 @@ namespace plait {
 
 TrainingCorpus::TrainingCorpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
                                std::optional<int64_t> window, Tensor dev_key, Notes& notes, TextReading text,
-                               IsFresh is_fresh)
-    : dev_key_(std::move(dev_key)), text_(std::move(text)), is_fresh_(std::move(is_fresh)), habits_(recipe) {
+                               IsFresh is_fresh, std::optional<int64_t> most_words)
+    : dev_key_(std::move(dev_key)),
+      text_(std::move(text)),
+      is_fresh_(std::move(is_fresh)),
+      most_words_(most_words),
+      habits_(recipe) {
   // Tokens decide and not bytes, so that line ends and comments change nothing.
   const bool may_be_large =
       !window && CorpusStream::can_stream(source) && size_in_bytes(source) > kMostTokensInMemory;
@@ -57,11 +61,12 @@ void TrainingCorpus::survey(const Recipe& recipe, const Vocabularies& known, con
   tag_order_.emplace(recipe, known);
   habits_ = TextHabits(recipe);
   if (dev_key_) candidates_.emplace(dev_key_, is_fresh_);
-  content = CorpusStream(recipe, known, source, text_, window, [&](data::Corpus& chunk, int64_t first) {
+  const auto visit = [&](data::Corpus& chunk, int64_t first) {
     if (!known.has_ctf_ids) habits_.observe(chunk);
     tag_order_->apply(chunk);
     if (candidates_) candidates_->consider(chunk, first);
-  });
+  };
+  content = CorpusStream(recipe, known, source, text_, window, visit, most_words_);
   require_labels(recipe, name(), sequences(), labelled_fields());
 }
 
@@ -73,6 +78,12 @@ const std::string& TrainingCorpus::name() const {
 int64_t TrainingCorpus::sequences() const {
   const auto* stream = std::get_if<CorpusStream>(&content);
   return stream != nullptr ? stream->sequences() : std::get<data::Corpus>(content).size();
+}
+
+int64_t TrainingCorpus::tokens() const {
+  const auto* stream = std::get_if<CorpusStream>(&content);
+  return stream != nullptr ? stream->tokens()
+                           : std::get<data::Corpus>(content).fields[kWordsField].sequences.tokens();
 }
 
 std::vector<data::Census> TrainingCorpus::census() const {

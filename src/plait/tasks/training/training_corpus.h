@@ -21,15 +21,17 @@ inline constexpr int64_t kDefaultWindowTokens = 2'000'000;
 class TrainingCorpus {
  public:
   // Reads or surveys it, with its tags in order. A `window` of 0 holds it in memory, and without one its size
-  // decides. With `dev_key`, part of it can be held out. `text` has the rules to start from.
+  // decides. With `dev_key`, part of it can be held out. `text` has the rules to start from. `most_words`
+  // is as for a `CorpusStream`, and excludes `dev_key`.
   TrainingCorpus(const Recipe& recipe, const Vocabularies& known, const CorpusSource& source,
                  std::optional<int64_t> window, Tensor dev_key, Notes& notes, TextReading text = {},
-                 IsFresh is_fresh = {});
+                 IsFresh is_fresh = {}, std::optional<int64_t> most_words = {});
   // Of a corpus that has been read for a new model.
   TrainingCorpus(const Recipe& recipe, data::Corpus corpus);
 
   const std::string& name() const;
   int64_t sequences() const;
+  int64_t tokens() const;
   // Of each field. Labels that were rewritten stay behind in it, with a count of 0.
   std::vector<data::Census> census() const;
   std::vector<bool> labelled_fields() const;
@@ -55,6 +57,7 @@ class TrainingCorpus {
   Tensor dev_key_;
   TextReading text_;
   IsFresh is_fresh_;
+  std::optional<int64_t> most_words_;
   TextHabits habits_;
   std::optional<TagOrder> tag_order_;
   std::optional<DevCandidates> candidates_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <utility>
 
 #include "plait/core/strided.h"
@@ -17,24 +16,14 @@
 namespace plait {
 namespace {
 
-constexpr size_t kMostWords = 6000;
+constexpr int64_t kMostWords = 6000;
 constexpr double kSubwordScale = 0.5;  // the root of the table's mean square
 // For calibration, each sentence gets so many labels, which are spread as the teacher's belief is.
 constexpr int kLabelsOfASentence = 10;
 constexpr int64_t kTaggingsOfASentence = 30;
-
-data::Census commonest(const data::Census& words) {
-  std::vector<int32_t> order(words.counts.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int32_t id) { return words.counts[id]; });
-  order.resize(std::min(order.size(), kMostWords));
-  data::Census kept;
-  for (const int32_t id : order) {
-    kept.vocabulary.add(words.vocabulary[id]);
-    kept.counts.push_back(words.counts[id]);
-  }
-  return kept;
-}
+// Variations are harder than real text, so a temperature that suits them leaves a student too unsure. On the
+// dev splits of BANKING77, CLINC150 and SNIPS the best one was 0.6 to 0.8 of that, for intents and for spans.
+constexpr double kCoolingForRealText = 0.75;
 
 // The place at which the confidences of a ranking add up to `share`, or else the last.
 template <class Ranking>
@@ -62,7 +51,7 @@ void Tutor::learn_vocabularies(const Recipe& recipe, std::span<const data::Censu
   if (const std::optional<size_t> field = recipe.first_target(Per::sequence)) {
     for (const std::string& intent : teacher_.intents()) known.fields[*field].add(intent);
   }
-  std::vector<data::Census> kept = {commonest(census[kWordsField])};
+  std::vector<data::Census> kept = {census[kWordsField].commonest(kMostWords)};
   kept.insert(kept.end(), census.begin() + 1, census.end());
   plait::learn_vocabularies(recipe, kept, known, /*is_new=*/true, notes);
 }
@@ -115,6 +104,8 @@ void Tutor::calibrate(const std::shared_ptr<Model>& student) const {
   const Probe probe{
       student, encode(*student, read_corpus(student->recipe, student->vocabularies, {std::move(sentences)}))};
   plait::calibrate({&probe, 1}, Calibration::of(*student));
+  if (!lessons_.holds_out_variations()) return;
+  for (double& temperature : student->temperatures) temperature *= kCoolingForRealText;
 }
 
 }  // namespace plait

@@ -15,6 +15,9 @@ class Lessons;
 // All in which the run of a student differs from an ordinary one on the corpus of its teacher's answers.
 class Tutor {
  public:
+  // In the census of that corpus, whose memory must not grow with a pool of ever new words.
+  static constexpr int64_t kMostWordsCounted = 30'000;
+
   // The first two must outlive this.
   Tutor(const Tagger& teacher, const Lessons& lessons, Recipe recipe)
       : teacher_(teacher), lessons_(lessons), recipe_(std::move(recipe)) {}
