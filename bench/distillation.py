@@ -1,5 +1,6 @@
 """Students of a fine-tuned MiniLM beside their teacher and the default tagger: accuracy, size and speed."""
 
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -30,11 +31,26 @@ MOST_BELOW_TEACHER, LEAST_GAP_CLOSED, MOST_MEGABYTES, LEAST_SPEEDUP = 0.01, 0.5,
 LEAST_GAP = 0.02
 
 
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", text.casefold()))
+
+
+def pool_of(corpus: Corpus) -> tuple[list[str], int]:
+    """Without the dev and test sentences, in any case or punctuation, and how many lines were such."""
+    scored = {words_of(text_of(each)) for split in ("dev", "test") for each in corpus.split(split)}
+    lines = data_file(f"{corpus.folder}/unlabelled.txt").read_text("utf-8").splitlines()
+    kept = [line for line in lines if words_of(line) not in scored]
+    return kept, len(lines) - len(kept)
+
+
 def distilled(teacher: Path, corpus: Corpus, seed: int, with_pool: bool) -> Path:
     student = teacher.with_name("with-pool" if with_pool else "without-pool")
-    pool = ["--unlabelled", data_file(f"{corpus.folder}/unlabelled.txt")] if with_pool else []
     options = ["--out", student, "--seed", seed, "--threads", THREADS]
-    run_plait("distill", teacher, "--train", data_file(f"{corpus.folder}/train.jsonl"), *pool, *options)
+    if with_pool:
+        pool = student.with_suffix(".txt")
+        pool.write_text("".join(f"{line}\n" for line in pool_of(corpus)[0]), "utf-8")
+        options += ["--unlabelled", pool]
+    run_plait("distill", teacher, "--train", data_file(f"{corpus.folder}/train.jsonl"), *options)
     return student
 
 
@@ -61,6 +77,9 @@ def run_of(name: str, seed: int) -> dict[str, dict[str, Any]]:
 
 
 def corpus_rows(name: str, runs: list[dict[str, dict[str, Any]]]) -> Iterator[Row]:
+    if HAS_POOL[name]:
+        kept, scored = pool_of(CORPORA[name])
+        yield Row(f"{name}: the pool", len(kept), "{:,.0f}", detail=f"without {scored} lines of dev or test")
     for score in CORPORA[name].peer:
         what = f"{name}, {SCORES[score]}"
         means = {kind: fmean(run[kind][score] for run in runs) for kind in runs[0]}

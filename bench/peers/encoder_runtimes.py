@@ -185,10 +185,12 @@ def main() -> None:
     parser.add_argument("others", type=Path, help="the sentences that plait warms up on")
     arguments = parser.parse_args()
     lines, others = (file.read_text("utf-8").splitlines() for file in (arguments.text, arguments.others))
-    # The peers split words at spaces alone.
+    # The peers split words at spaces alone and read them all, where plait hides unknown punctuation from the
+    # model. Any such difference in the input shows in the confidences.
     tagger = plait.load(arguments.float32)
-    texts = [line for line in lines if tagger.tokenize(line) == line.split()]
-    expected = tagger.predict(texts)
+    both = zip(lines, tagger.predict(lines), tagger.predict(lines, tokenized=True), strict=True)
+    alike = {line: answer for line, answer, at_spaces in both if answer == at_spaces}
+    texts, expected = list(alike), list(alike.values())
     encodings = Tokenizer.from_file(str(arguments.files / "tokenizer.json")).encode_batch(texts)
     result: dict[str, Any] = {"sentences": len(texts), "pieces": sum(map(len, encodings))}
     for precision in ("float32", "int8"):

@@ -1,7 +1,13 @@
 import math
+import os
 import sys
+import tempfile
 import unittest
+from pathlib import Path
+from unittest import mock
 
+from bench.distillation import pool_of
+from bench.encoder_accuracy import Corpus
 from bench.programs import BenchError, run
 from bench.report import Row, Target, speedup, table
 
@@ -17,6 +23,15 @@ class ReportTest(unittest.TestCase):
     def test_speedup_is_the_median_of_the_rounds_ratios(self):
         row = speedup("work", ours=[10, 40, 90], theirs=[5, 40, 10], least=3, detail="")
         self.assertEqual((row.value, row.missed), (2, True))
+
+
+class PoolTest(unittest.TestCase):
+    def test_no_dev_or_test_sentence_stays_in_a_pool(self):
+        with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, PLAIT_DATA=folder):
+            Path(folder, "dev.jsonl").write_text('{"text": "Is my top-up pending?"}')
+            Path(folder, "test.jsonl").write_text('{"tokens": ["play", "jazz"]}')
+            Path(folder, "unlabelled.txt").write_text("is my top up pending\nplay jazz\nplay more jazz\n")
+            self.assertEqual(pool_of(Corpus(".", {})), (["play more jazz"], 2))
 
 
 class ProgramsTest(unittest.TestCase):
