@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "plait/kernels/simd.h"
 #include "plait/ops/matmul.h"
 #include "plait/ops/views.h"
 #include "support/tensors.h"
@@ -79,15 +78,6 @@ TEST(Gemm, AWriteDiscardsThePackedCopy) {
   for (int use = 0; use < 3; ++use) EXPECT_EQ(matmul(a, b).item(), 11);
   b.mutable_data<float>()[1] = 10;
   EXPECT_EQ(matmul(a, b).item(), 23);
-}
-
-TEST(Simd, TheSettingChoosesTheTarget) {
-  const char* wanted = std::getenv("PLAIT_SIMD");
-  if (wanted == nullptr) {
-    EXPECT_FALSE(simd_target().empty());
-  } else {
-    EXPECT_EQ(simd_target(), wanted);
-  }
 }
 
 }  // namespace

@@ -1,5 +1,9 @@
-// For carry-less products of whole AVX-512 vectors.
+// For carry-less products of whole AVX-512 vectors, and those of Arm, which come with AES.
 #define HWY_WANT_AVX3_DL
+#ifdef __aarch64__
+#undef HWY_DISABLED_TARGETS
+#define HWY_DISABLED_TARGETS (HWY_NEON_BF16 | HWY_ALL_SVE)
+#endif
 
 #include "plait/kernels/crc_fold.h"
 
@@ -14,7 +18,7 @@ HWY_BEFORE_NAMESPACE();
 namespace plait::kernels::HWY_NAMESPACE {
 namespace {
 
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+#if (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2) || (HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON)
 namespace hn = hwy::HWY_NAMESPACE;
 
 void fold(std::span<char, kFoldedBytes> folded, std::array<uint64_t, 2> factors, std::string_view blocks) {

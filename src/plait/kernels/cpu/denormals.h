@@ -21,6 +21,21 @@ class FlushDenormals {
   static constexpr unsigned kFlushToZero = 0x8000;
   static constexpr unsigned kDenormalsAreZero = 0x40;
   unsigned before_ = _mm_getcsr();
+#elif defined(__aarch64__)
+  FlushDenormals() {
+    asm volatile("mrs %0, fpcr" : "=r"(before_));
+    if ((before_ & kFlushToZero) == 0) set_control(before_ | kFlushToZero);
+  }
+  ~FlushDenormals() {
+    if ((before_ & kFlushToZero) == 0) set_control(before_);
+  }
+
+ private:
+  // A write stalls the pipeline, so a nested scope makes none.
+  static void set_control(unsigned long bits) { asm volatile("msr fpcr, %0" : : "r"(bits) : "memory"); }
+
+  static constexpr unsigned long kFlushToZero = 1UL << 24;  // operands too
+  unsigned long before_ = 0;
 #else
   FlushDenormals() {}
 #endif

@@ -1,6 +1,3 @@
-// This file alone gains from VNNI.
-#define HWY_WANT_AVX3_DL
-
 #include "plait/kernels/cpu/int8_tiles.h"
 
 #include <algorithm>
@@ -13,6 +10,7 @@
 #define HWY_TARGET_INCLUDE "plait/kernels/cpu/int8_tiles.cpp"
 #include <hwy/foreach_target.h>
 
+#include "plait/kernels/cpu/byte_products-inl.h"
 #include "plait/kernels/cpu/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -23,8 +21,12 @@ using M = VectorMath<float>;
 
 constexpr int64_t kVectors = 4;
 // Without VNNI, x86 sums pairs of products in 16 bits, and takes a second multiplication to widen them.
-constexpr bool kSumsIn16Bits = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL&& HWY_TARGET <= HWY_AVX2;
-constexpr int64_t kMostRows = HWY_TARGET > HWY_AVX3 && !HWY_ARCH_ARM_A64 ? 2 : kSumsIn16Bits ? 4 : 6;
+template <bool kDot>
+constexpr bool kSumsIn16Bits = !kDot && HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
+template <bool kDot>
+constexpr int64_t kMostRows = HWY_TARGET > HWY_AVX3 && !HWY_ARCH_ARM_A64 ? 2
+                              : kSumsIn16Bits<kDot>                      ? 4
+                                                                         : 6;
 constexpr int64_t kPanelWidth = kVectors * kLanes<float>;
 
 void pack_rows(const NarrowBlock& rows, int64_t panel_stride, int8_t* panels) {
@@ -165,13 +167,13 @@ HWY_INLINE Vector<uint8_t> four_levels(const uint8_t* levels) {
 }
 
 // Adds the products of one quad, or of two, for rows of levels that are `stride` apart.
-template <int64_t kQuads, int64_t kRows>
+template <bool kDot, int64_t kQuads, int64_t kRows>
 HWY_INLINE void add_quads(const uint8_t* levels, int64_t stride, const int8_t* panel,
                           Vector<int32_t> (&sums)[kRows][kVectors]) {
   const auto weights = [&](int64_t j)
                            PLAIT_VECTOR_LAMBDA { return hn::Load(kTag<int8_t>, panel + j * kLanes<int8_t>); };
   // Whichever operand needs fewer registers is held, and the other passes through one.
-  if constexpr (kSumsIn16Bits || kRows < kVectors) {
+  if constexpr (kSumsIn16Bits<kDot> || kRows < kVectors) {
     Vector<uint8_t> held[kRows][kQuads];
 #pragma GCC unroll 8
     for (int64_t i = 0; i < kRows * kQuads; ++i)
@@ -180,13 +182,13 @@ HWY_INLINE void add_quads(const uint8_t* levels, int64_t stride, const int8_t* p
     for (int64_t place = 0; place < kVectors * kRows; ++place) {
       const int64_t i = place % kRows;
       const int64_t j = place / kRows;
-      if constexpr (kSumsIn16Bits) {
+      if constexpr (kSumsIn16Bits<kDot>) {
         Vector<int16_t> narrow = hn::SatWidenMulPairwiseAdd(kTag<int16_t>, held[i][0], weights(j));
         if constexpr (kQuads == 2)
           narrow += hn::SatWidenMulPairwiseAdd(kTag<int16_t>, held[i][1], weights(kVectors + j));
         sums[i][j] += hn::WidenMulPairwiseAdd(kTag<int32_t>, narrow, hn::Set(kTag<int16_t>, 1));
       } else {
-        sums[i][j] = hn::SumOfMulQuadAccumulate(kTag<int32_t>, held[i][0], weights(j), sums[i][j]);
+        add_products<kDot>(held[i][0], weights(j), sums[i][j]);
       }
     }
   } else {
@@ -197,19 +199,18 @@ HWY_INLINE void add_quads(const uint8_t* levels, int64_t stride, const int8_t* p
     for (int64_t i = 0; i < kRows; ++i) {
       const Vector<uint8_t> passing = four_levels(levels + i * stride);
 #pragma GCC unroll 4
-      for (int64_t j = 0; j < kVectors; ++j)
-        sums[i][j] = hn::SumOfMulQuadAccumulate(kTag<int32_t>, passing, held[j], sums[i][j]);
+      for (int64_t j = 0; j < kVectors; ++j) add_products<kDot>(passing, held[j], sums[i][j]);
     }
   }
 }
 
 // Out of line, and with sums that leave through memory, so that they all stay in registers. `b` is one panel.
 // For each quad it fetches `pace` more bytes from `ahead`, which are at most half of what it reads.
-template <int64_t kRows>
+template <bool kDot, int64_t kRows>
 HWY_NOINLINE void sum_tile(const Int8Rows& a, const Int8Panels& b, const int8_t* ahead, int64_t pace,
                            int32_t* tile) {
   if constexpr (kRows > 1) {
-    if (a.rows < kRows) return sum_tile<kRows - 1>(a, b, ahead, pace, tile);
+    if (a.rows < kRows) return sum_tile<kDot, kRows - 1>(a, b, ahead, pace, tile);
   }
   Vector<int32_t> sums[kRows][kVectors];
 #pragma GCC unroll 24
@@ -220,20 +221,20 @@ HWY_NOINLINE void sum_tile(const Int8Rows& a, const Int8Panels& b, const int8_t*
     ahead += quads * pace;
   };
   const int64_t stride = a.quads * kQuad;
-  if constexpr (kSumsIn16Bits) {
+  if constexpr (kSumsIn16Bits<kDot>) {
     const std::span<const uint16_t> order(b.orders + 1, a.quads);
     for (const int64_t quad : order.first(b.orders[0])) {
       fetch(2);
-      add_quads<2>(a.levels + quad * kQuad, stride, b.weights + quad * kQuad * kPanelWidth, sums);
+      add_quads<kDot, 2>(a.levels + quad * kQuad, stride, b.weights + quad * kQuad * kPanelWidth, sums);
     }
     for (const int64_t quad : order.subspan(size_t{2} * b.orders[0])) {
       fetch(1);
-      add_quads<1>(a.levels + quad * kQuad, stride, b.weights + quad * kQuad * kPanelWidth, sums);
+      add_quads<kDot, 1>(a.levels + quad * kQuad, stride, b.weights + quad * kQuad * kPanelWidth, sums);
     }
   } else {
     for (int64_t k = 0; k < stride; k += kQuad) {
       fetch(1);
-      add_quads<1>(a.levels + k, stride, b.weights + k * kPanelWidth, sums);
+      add_quads<kDot, 1>(a.levels + k, stride, b.weights + k * kPanelWidth, sums);
     }
   }
 #pragma GCC unroll 24
@@ -293,11 +294,12 @@ HWY_NOINLINE void finish_tile(const int32_t* tile, std::span<const RowGrid> grid
 }
 
 // A panel stays in the L1 cache while all rows meet it, and meanwhile the next one is fetched.
+template <bool kDot>
 void multiply_panels(const Int8Rows& a, const Int8Panels& b, const Destination<float>& c, Sweep sweep,
                      bool gelu) {
   const int64_t panels = divide_up(b.columns, kPanelWidth);
   const int64_t panel_bytes = a.quads * kQuad * kPanelWidth;
-  const int64_t tiles = divide_up(a.rows, kMostRows);
+  const int64_t tiles = divide_up(a.rows, kMostRows<kDot>);
   const int64_t low = a.rows / tiles;
   const int64_t higher = a.rows - low * tiles;
   // A lone tile has no time to spare.
@@ -306,7 +308,7 @@ void multiply_panels(const Int8Rows& a, const Int8Panels& b, const Destination<f
   for (int64_t i = 0; i < panels; ++i) {
     const int64_t column = (forwards ? i : panels - 1 - i) * kPanelWidth;
     const Int8Panels panel{b.weights + column * a.quads * kQuad,
-                           kSumsIn16Bits ? b.orders + column / kPanelWidth * (a.quads + 1) : nullptr,
+                           kSumsIn16Bits<kDot> ? b.orders + column / kPanelWidth * (a.quads + 1) : nullptr,
                            b.scales + column, b.totals + column, std::min(kPanelWidth, b.columns - column)};
     const auto finish = panel.columns < kPanelWidth
                             ? (gelu ? finish_tile<true, true> : finish_tile<true, false>)
@@ -319,17 +321,23 @@ void multiply_panels(const Int8Rows& a, const Int8Panels& b, const Destination<f
 #pragma GCC unroll 4
         for (int64_t k = 0; k < kPanelWidth; k += 16) __builtin_prefetch(part.data + j * c.stride + k, 1);
       }
-      alignas(64) int32_t tile[kMostRows * kPanelWidth];
-      sum_tile<kMostRows>({a.levels + row * a.quads * kQuad, a.grids + row, height, a.quads}, panel,
-                          next + index * a.quads * pace, pace, tile);
+      alignas(64) int32_t tile[kMostRows<kDot> * kPanelWidth];
+      sum_tile<kDot, kMostRows<kDot>>({a.levels + row * a.quads * kQuad, a.grids + row, height, a.quads},
+                                      panel, next + index * a.quads * pace, pace, tile);
       finish(tile, {a.grids + row, static_cast<size_t>(height)}, panel, part);
       row += height;
     }
   }
 }
 
+template <bool kDot>
+Int8Tiles tiles_with() {
+  return {kDot,      kPanelWidth,          pack_rows, kSumsIn16Bits<kDot> ? order_quads : nullptr,
+          round_row, multiply_panels<kDot>};
+}
+
 Int8Tiles describe_int8_tiles() {
-  return {kPanelWidth, pack_rows, kSumsIn16Bits ? order_quads : nullptr, round_row, multiply_panels};
+  return has_dot_products() ? tiles_with<kMayHaveDotProducts>() : tiles_with<false>();
 }
 
 }  // namespace

@@ -48,12 +48,13 @@ struct Int8Panels {
 };
 
 struct Int8Tiles {
+  bool uses_dot_products;  // VNNI on x86
   int64_t panel_width;
   // Writes some rows of int8 weights, from the start of a quad on, into panels that lie so far apart.
   void (*pack)(const NarrowBlock& rows, int64_t panel_stride, int8_t* panels);
-  // Null with VNNI. Most quads have weights so small that two can share their 16-bit sums, which saves a
-  // quarter of the multiplications. This lists a panel's in `quads` + 1 places: the number of such pairs,
-  // the first quad of each, and from the end backwards the other quads.
+  // Null but for x86 without VNNI. Most quads have weights so small that two can share their 16-bit sums,
+  // which saves a quarter of the multiplications. This lists a panel's in `quads` + 1 places: the number of
+  // such pairs, the first quad of each, and from the end backwards the other quads.
   void (*order)(const int8_t* panel, int64_t quads, uint16_t* order);
   // Writes whole vectors, so `levels` needs 64 bytes to spare.
   RowGrid (*round_row)(const float* row, int64_t count, uint8_t* levels, Outlier* outliers);

@@ -18,9 +18,13 @@ struct GateMath : VectorMath<T> {};
 // Gates saturate, and need an absolute error near 1e-7, not a relative one. That takes a third of the work.
 template <>
 struct GateMath<float> : VectorMath<float> {
+  // Keeps NaN. Min and Max give their second operand for it on x86, and drop it on Arm.
+  static HWY_INLINE Value clamped(Value x, Value limit) {
+    if constexpr (HWY_ARCH_X86) return hn::Max(negate(limit), hn::Min(limit, x));
+    return select(abs(x) > limit, hn::CopySignToAbs(limit, x), x);
+  }
   static HWY_INLINE Value exp(Value x) {
-    // Where one is NaN, these give the second.
-    x = hn::Max(constant(-87), hn::Min(constant(87), x));
+    x = clamped(x, constant(87));
     // Adding 1.5 * 2^23 leaves the nearest whole number in the lowest bits, here with the exponent's bias.
     const Value shifter = constant(0x1.8p23 + 127);
     const Value shifted = fma(x, constant(std::numbers::log2e), shifter);

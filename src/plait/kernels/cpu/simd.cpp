@@ -11,7 +11,7 @@ namespace plait {
 namespace {
 
 std::string_view name_of(int64_t target) {
-  if (target == HWY_AVX3) return "avx512";
+  if (target <= HWY_AVX3) return "avx512";
   if (target == HWY_AVX2) return "avx2";
   if (target == HWY_SSE2) return "sse2";
   return (target & HWY_ALL_NEON) != 0 ? "neon" : "portable";
@@ -20,12 +20,13 @@ std::string_view name_of(int64_t target) {
 std::string_view choose_target() {
   const char* setting = std::getenv("PLAIT_SIMD");
   const std::string_view wanted = setting != nullptr ? setting : "";
-  // AVX-512 with VNNI, which only the integer product is compiled for.
-  const int64_t extension = hwy::SupportedTargets() & HWY_AVX3_DL;
+  // Only the checksum is compiled for these.
+  const int64_t extensions = hwy::SupportedTargets() & (HWY_AVX3_DL | HWY_NEON);
   std::string offered;
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     if (wanted.empty() || wanted == name_of(target)) {
-      hwy::GetChosenTarget().Update(target == HWY_AVX3 ? target | extension : target);
+      hwy::GetChosenTarget().Update(target == HWY_AVX3 || target == HWY_NEON_WITHOUT_AES ? target | extensions
+                                                                                         : target);
       return name_of(target);
     }
     offered += formatted("{}{}", offered.empty() ? "" : ", ", name_of(target));
