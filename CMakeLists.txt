@@ -9,6 +9,7 @@ option(PLAIT_BUILD_BENCH "Build the benchmarks, which need oneDNN" OFF)
 option(PLAIT_BUILD_FUZZERS "Build the fuzzers, which need Clang" OFF)
 set(PLAIT_SANITIZE "" CACHE STRING "The sanitizers to build with, such as address,undefined or thread")
 option(PLAIT_INSTALL "Give `cmake --install` the command, the libraries and their headers" ${PROJECT_IS_TOP_LEVEL})
+option(PLAIT_UNITY_BUILD "Compile each folder as one file, which shortens a clean build" OFF)
 option(PLAIT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -36,6 +37,10 @@ target_compile_options(plait_options INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Woverloaded-virtual -Wno-missing-field-initializers
   -ffp-contract=off -fno-math-errno -fno-semantic-interposition
   $<$<BOOL:${PLAIT_WARNINGS_AS_ERRORS}>:-Werror>)
+# As on x86, so that text hashes and sorts alike on both.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  target_compile_options(plait_options INTERFACE -fsigned-char)
+endif()
 
 add_subdirectory(src)
 if(PLAIT_CUDA)

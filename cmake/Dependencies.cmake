@@ -48,6 +48,10 @@ foreach(part CONTRIB EXAMPLES INSTALL TESTS)
 endforeach()
 set(HWY_FORCE_STATIC_LIBS ON CACHE BOOL "")
 plait_add_project(highway hwy)
+# Only the detection of the processor is linked, and the rest takes long to compile.
+set_property(TARGET hwy PROPERTY SOURCES hwy/abort.cc hwy/per_target.cc hwy/targets.cc)
+set_source_files_properties(${highway_source}/hwy/per_target.cc TARGET_DIRECTORY hwy
+  PROPERTIES COMPILE_DEFINITIONS HWY_COMPILE_ONLY_STATIC)
 
 # fmt's own targets link a shared library or compile it in every file; core/format.cpp compiles it once.
 find_package(fmt 9 QUIET)

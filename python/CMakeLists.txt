@@ -6,6 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 # STABLE_ABI takes effect only in a wheel that Python 3.12 or later builds.
 nanobind_add_module(plait_python STABLE_ABI NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
+plait_unite_folders(plait_python ${sources})
 target_include_directories(plait_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(plait_python PRIVATE PLAIT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(plait_python PRIVATE plait plait_options plait::fmt)

@@ -11,7 +11,12 @@ target_link_libraries(plait PRIVATE ${PLAIT_LOWER_LAYERS} plait_options plait_de
 # Reading these takes a third of the time of most files.
 target_precompile_headers(plait PRIVATE <fmt/core.h> <algorithm> <array> <cmath> <filesystem> <functional> <memory>
   <mutex> <numeric> <optional> <ranges> <span> <string> <unordered_map> <variant> <vector>)
-set_source_files_properties(plait/core/format.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(plait/core/format.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+# Each kernel is compiled alone, so that no neighbour changes how its loops are inlined.
+list(FILTER sources EXCLUDE REGEX /src/plait/kernels/)
+plait_unite_folders(plait ${sources})
+# Its functions are named after the operations that they write, and would hide those from its neighbours.
+set_source_files_properties(plait/deploy/onnx_operations.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # RE2's root also holds a folder "util", which no other file should see.
 set_source_files_properties(plait/text/pattern.cpp PROPERTIES COMPILE_OPTIONS -isystem${re2_source})
 
@@ -20,8 +25,11 @@ list(APPEND plait_kernel_options $<$<NOT:$<CONFIG:Debug>>:-O3>)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS "${plait_kernel_options}" SKIP_PRECOMPILE_HEADERS ON)
 # AVX-512, AVX2 and the baseline are enough, and each further target costs build time. Vectors of unknown
 # length cannot stand in arrays or formulas.
-target_compile_definitions(plait PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_ALL_SVE|HWY_RVV)")
+set(unused_targets HWY_SSSE3|HWY_SSE4|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_ALL_SVE|HWY_RVV)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  string(APPEND unused_targets |HWY_NEON|HWY_NEON_BF16)
+endif()
+target_compile_definitions(plait PRIVATE "HWY_DISABLED_TARGETS=(${unused_targets})")
 
 # Makes each file a string literal, which `source` includes as NAME.inc.
 function(plait_embed source)

@@ -1,10 +1,12 @@
-"""Checks that each folder includes only the layers below it, and that public headers hide our dependencies.
+"""Checks that each folder includes only the layers below it, that public headers hide our dependencies, and
+that no two source files of a folder use one private name.
 
 python tools/check_layers.py [ROOT]
 """
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -46,6 +48,11 @@ DEPENDENCIES = (
 )
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+# The name that an unindented line defines: a type, or else the first word before a bracket or a value.
+DEFINITION = re.compile(
+    r"(?:struct|class|enum class|enum) (\w+)(?: final)? [:{]"
+    r"|(?!(?:using|namespace|template|struct|class) )\w[^(={]*? (\w+)(?:[({\[;]| =)"
+)
 
 
 def folder_of(file: PurePosixPath) -> str:
@@ -75,6 +82,28 @@ def fault_of(file: PurePosixPath, included: str) -> str | None:
     return None
 
 
+def definitions_in(path: Path) -> Iterator[tuple[str, bool]]:
+    """Gives each name outside classes and functions, and whether it is in an anonymous namespace."""
+    is_local = False
+    for line in path.read_text(encoding="utf-8").splitlines():
+        if line in ("namespace {", "}  // namespace"):
+            is_local = line == "namespace {"
+        elif definition := DEFINITION.match(re.sub(r"^\[\[.*?\]\] ", "", line)):
+            yield definition[1] or definition[2], is_local
+
+
+def find_shared_names(root: Path, sources: list[Path]) -> Iterator[str]:
+    """A unity build joins a folder's files, and a call could then silently take its neighbour's overload."""
+    files: dict[tuple[Path, str], dict[str, bool]] = defaultdict(dict)
+    for path in sources:
+        if path.suffix == ".cpp" and not path.is_relative_to(root / LIBRARY / "kernels"):
+            for name, is_local in definitions_in(path):
+                files[path.parent.relative_to(root), name][path.name] = is_local
+    for (folder, name), owners in files.items():
+        if len(owners) > 1 and any(owners.values()):
+            yield f"{folder}: {' and '.join(owners)} each define {name}, but are compiled as one file"
+
+
 def find_faults(root: Path) -> Iterator[str]:
     sources = [
         path
@@ -92,6 +121,7 @@ def find_faults(root: Path) -> Iterator[str]:
         for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
             if (include := INCLUDE.match(line)) and (fault := fault_of(file, include[1])):
                 yield f"{file}:{number}: may not include {include[1]}: {fault}"
+    yield from find_shared_names(root, sources)
 
 
 if __name__ == "__main__":

@@ -23,9 +23,9 @@ clang_tidy() {
   install_packages "${test_packages[@]}"
   install_environment onednn bench/native/requirements.txt
   install_python_tools
-  # A folder of its own, because Clang cannot read GCC's precompiled headers.
+  # A folder of its own, because Clang cannot read GCC's precompiled headers, and each file is checked alone.
   configure build/lint -DPLAIT_BUILD_TESTS=ON -DPLAIT_BUILD_BENCH=ON "$onednn_option" "${python_options[@]}" \
-    -DPLAIT_BUILD_FUZZERS=ON -DPLAIT_MPI=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+    -DPLAIT_BUILD_FUZZERS=ON -DPLAIT_MPI=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON -DPLAIT_UNITY_BUILD=OFF
   # One instruction set shows the faults of all. -Werror would raise warnings that .clang-tidy leaves out.
   project_files "${@:-*.cpp}" |
     xargs -d '\n' -n 1 -P "$CMAKE_BUILD_PARALLEL_LEVEL" \

@@ -15,7 +15,7 @@ std::vector<int64_t> lengths_of(const Layout& layout) {
   return all;
 }
 
-nb::object describe(const Layout& layout) {
+nb::object describe_layout(const Layout& layout) {
   if (!layout.offsets().has_values()) {
     return to_python(formatted("Layout(<traced>, sequences={}, rows={})", layout.sequences(), layout.rows()));
   }
@@ -78,7 +78,7 @@ void define_layout(const Scope& core) {
     return b != nullptr ? to_python(a == *b) : nb::not_implemented();
   });
   layout.handle().attr("__hash__") = nb::none();
-  layout.def("__repr__(self) -> str", "", describe);
+  layout.def("__repr__(self) -> str", "", describe_layout);
   layout.def("__reduce__(self)", "", [](const Layout& x) -> nb::object {
     return nb::make_tuple(nb::type<Layout>(), nb::make_tuple(to_python(lengths_of(x))));
   });
@@ -94,7 +94,7 @@ void define_arithmetic(const Scope& ragged, const char* name,
     if (y == nullptr && !is_tensor_like(other.value)) return nb::not_implemented();
     if (y != nullptr && x.layout() != y->layout()) {
       fail("{}: expected the same lengths on both sides, got {} and {}", name,
-           nb::str(describe(x.layout())).c_str(), nb::str(describe(y->layout())).c_str());
+           nb::str(describe_layout(x.layout())).c_str(), nb::str(describe_layout(y->layout())).c_str());
     }
     const Operand theirs = y != nullptr ? y->values() : from_python<Operand>(other);
     return to_python([&] {
@@ -144,7 +144,7 @@ void define_ragged(const Scope& core) {
   ragged.handle().attr("__array_priority__") = 1000;
   ragged.def("__repr__(self) -> str", "", [](const Ragged& x) -> nb::object {
     const nb::object values = nb::repr(to_python(x.values())).attr("replace")("\n", "\n       ");
-    return nb::str("Ragged({}, {})").format(values, describe(x.layout()));
+    return nb::str("Ragged({}, {})").format(values, describe_layout(x.layout()));
   });
   ragged.def("__reduce__(self)", "", [](const Ragged& x) -> nb::object {
     return nb::make_tuple(nb::type<Ragged>(), to_python(std::tuple(x.values(), x.layout())));

@@ -105,7 +105,7 @@ Matrix plus(const Matrix& a, const Matrix& b, double sign) {
   return b.format() == Format::dense ? add(a, scale(b, sign)) : add(b, a, sign);
 }
 
-void define_operators(const Scope& matrix) {
+void define_matrix_operators(const Scope& matrix) {
   matrix.def("__matmul__(self, other)", "",
              [](const Matrix& a, const Argument& b) { return multiply(a, b, false); });
   matrix.def("__rmatmul__(self, other)", "",
@@ -168,7 +168,7 @@ void define_matrix(const Scope& scope) {
                return std::tuple(a.pattern() ? a.pattern()->id() : uint64_t{0},
                                  a.with_values(Tensor::placeholder(a.values().spec())));
              });
-  define_operators(matrix);
+  define_matrix_operators(matrix);
 }
 
 void define_makers(const Scope& scope) {

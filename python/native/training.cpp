@@ -57,7 +57,8 @@ struct Convert<optim::StepOptions> {
 namespace {
 
 template <class T, class Options, class... Settings>
-Optimizer make(const NamedTensors& parameters, const optim::StepOptions& step, Settings... settings) {
+Optimizer make_optimizer(const NamedTensors& parameters, const optim::StepOptions& step,
+                         Settings... settings) {
   return {std::make_shared<T>(parameters, Options{settings...}, step)};
 }
 
@@ -114,15 +115,15 @@ void define_optim(const Scope& scope) {
   optimizer.def("load_state(self, state)", "",
                 [](const Optimizer& own, const NamedTensors& state) { own.pointer->load_state(state); });
   scope.def("SGD(parameters, options, learning_rate, momentum, nesterov)", "",
-            make<optim::SGD, optim::SGDOptions, double, double, bool>);
+            make_optimizer<optim::SGD, optim::SGDOptions, double, double, bool>);
   scope.def("Adam(parameters, options, learning_rate, beta1, beta2, epsilon)", "",
-            make<optim::Adam, optim::AdamOptions, double, double, double, double>);
+            make_optimizer<optim::Adam, optim::AdamOptions, double, double, double, double>);
   scope.def("AdamW(parameters, options, learning_rate, beta1, beta2, epsilon, weight_decay)", "",
-            make<optim::AdamW, optim::AdamWOptions, double, double, double, double, double>);
+            make_optimizer<optim::AdamW, optim::AdamWOptions, double, double, double, double, double>);
   scope.def(
       "FSAdagrad(parameters, options, learning_rate, momentum, momentum_tokens, variance_time_constant, "
       "clip)",
-      "", make<optim::FSAdagrad, optim::FSAdagradOptions, double, double, double, double, double>);
+      "", make_optimizer<optim::FSAdagrad, optim::FSAdagradOptions, double, double, double, double, double>);
 }
 
 void define_data(const Scope& scope) {

@@ -51,3 +51,26 @@ class CheckLayersTest(unittest.TestCase):
                 result = check(file, included)
                 self.assertEqual(result.returncode, 1)
                 self.assertIn(message, result.stderr)
+
+    def test_the_files_of_a_folder_share_no_private_name(self):
+        def local(line):
+            return f"namespace {{\n{line}\n}}  // namespace\n"
+
+        function = local("bool is_empty(std::string_view cell) {")
+        for other_file, other, is_fault in [
+            ("io/b.cpp", local("[[nodiscard]] static std::vector<int> is_empty(const Row& row) {"), True),
+            ("io/b.cpp", local("constexpr size_t is_empty = 0;"), True),
+            ("io/b.cpp", local("class is_empty final : public Test {"), True),
+            ("io/b.cpp", "bool is_empty(int count) {", True),
+            ("io/b.cpp", "bool Row::is_empty() const {", False),
+            ("io/b.cpp", local("bool is_full(Row row) { return !is_empty(row); }"), False),
+            ("ops/b.cpp", function, False),
+        ]:
+            with self.subTest(other=other), tempfile.TemporaryDirectory() as root:
+                for file, text in [("io/a.cpp", function), (other_file, other)]:
+                    path = Path(root, "src/plait", file)
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_text(text)
+                result = subprocess.run([sys.executable, CHECK, root], capture_output=True, text=True)
+                self.assertEqual("a.cpp and b.cpp each define is_empty" in result.stderr, is_fault)
+                self.assertEqual(result.returncode, is_fault)

@@ -39,7 +39,7 @@ Layout Layout::from_offsets(const Tensor& offsets) {
 }
 
 Layout Layout::uniform(int64_t sequences, int64_t length) {
-  const Buffer<int64_t> lengths(element_count({sequences}));
+  const Buffer<int64_t> lengths(element_count(Shape{sequences}));
   std::fill_n(lengths.data(), sequences, length);
   return Layout(std::span<const int64_t>(lengths.data(), sequences));
 }

@@ -42,12 +42,12 @@ Tensors binary(const Call& call) {
 }
 
 template <Tensor (*kPool)(const Ragged&)>
-Tensors pool(const Call& call) {
+Tensors call_pool(const Call& call) {
   return {kPool(call.ragged())};
 }
 
 template <Tensor (*kReduce)(const Tensor&, const ReducedAxes&, bool)>
-Tensors reduction(const Call& call) {
+Tensors call_reduction(const Call& call) {
   return {kReduce(call.inputs[0], Axes(call.integers("axis")), /*keepdims=*/true)};
 }
 
@@ -62,7 +62,7 @@ Shape shape_of_rows(const Call& call) {
   return Shape{call.inputs[0].shape(0)} + Shape(call.integers("extent"));
 }
 
-Tensors cast(const Call& call) {
+Tensors call_astype(const Call& call) {
   return {astype(call.inputs[0], std::min(enumerator(call, "dtype", DType::float64), DType::float32))};
 }
 
@@ -104,9 +104,9 @@ constexpr Rule kRules[] = {
      }},
     {"softmax", "r", along_last_axis<softmax>},
     {"log_softmax", "r", along_last_axis<log_softmax>},
-    {"sum", "r", reduction<sum>},
-    {"max", "r", reduction<max>},
-    {"min", "r", reduction<min>},
+    {"sum", "r", call_reduction<sum>},
+    {"max", "r", call_reduction<max>},
+    {"min", "r", call_reduction<min>},
     {"concatenate", "r*", [](const Call& c) -> Tensors { return {concatenate(c.inputs, c.axis())}; }},
     {"split", "r", [](const Call& c) { return split(c.inputs[0], c.integers("size"), c.axis()); }},
     {"slice", "r", apply_slice},
@@ -117,7 +117,7 @@ constexpr Rule kRules[] = {
     {"stop_gradient", "r", identity},
 
     // Element-wise formulas.
-    {"astype", "r", cast},
+    {"astype", "r", call_astype},
     {"where", "aaa", [](const Call& c) -> Tensors { return {where(c.inputs[0], c.inputs[1], c.inputs[2])}; }},
     {"negative", "r", unary<negative>},
     {"abs", "r", unary<abs>},
@@ -171,10 +171,10 @@ constexpr Rule kRules[] = {
     {"scan", "rl", apply_scan},
 
     // From the rows of a space to those of its parent, and back.
-    {"first_rows", "rl", pool<first_rows>},
-    {"last_rows", "rl", pool<last_rows>},
-    {"segment_sum", "rl", pool<segment_sum>},
-    {"segment_max", "rl", pool<segment_max>},
+    {"first_rows", "rl", call_pool<first_rows>},
+    {"last_rows", "rl", call_pool<last_rows>},
+    {"segment_sum", "rl", call_pool<segment_sum>},
+    {"segment_max", "rl", call_pool<segment_max>},
     {"lengths", "l", [](const Call& c) -> Tensors { return {lengths(c.layout(0))}; }},
     {"repeat_rows", "rl",
      [](const Call& c) -> Tensors { return {repeat_rows(c.inputs[0], c.layout(1)).values()}; }},

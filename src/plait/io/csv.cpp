@@ -10,7 +10,6 @@
 namespace plait::io {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr const char* kUnclosed =
     "a cell opens with a quote that nothing closes; within quotes, a quote is written twice";
 
@@ -78,7 +77,7 @@ bool CsvReader::take_quoted(std::string_view& rest) {
   while (true) {
     const size_t quote = inside.find('"');
     text_ += inside.substr(0, quote);
-    if (quote == kNone) {
+    if (quote == std::string_view::npos) {
       if (syntax_.quotes == CsvSyntax::Quotes::on_its_line) break;
       if (!take_next_line(inside)) return true;
       continue;

@@ -16,7 +16,7 @@
 namespace plait::io {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 
 std::optional<uint64_t> parse_count(std::string_view text) {
   uint64_t count = 0;
@@ -83,13 +83,13 @@ class Parser {
     if (const std::string_view head = trimmed(line.substr(0, bar)); !head.empty()) {
       if (head != line_id_text_) line_id_ = parse_count(line_id_text_ = head);
       id_start_ = line_start_;
-      if (!line_id_ || bar == kNone) {
+      if (!line_id_ || bar == kNotFound) {
         reader_.reject(
             formatted("expected a sequence id and samples, as in '7 |name 3:1', got {}", in_quotes(line)));
       }
     }
     bool placed = false;
-    while (bar != kNone) {
+    while (bar != kNotFound) {
       line.remove_prefix(bar + 1);
       bar = line.find('|');
       if (line.starts_with('#')) continue;
@@ -143,7 +143,7 @@ class Parser {
     if (index >= std::ssize(file_.streams)) return;
 
     CtfStream& stream = file_.streams[index];
-    if (stream.spec.width == 0 && text.find(':') != kNone) stream.spec.kind = StreamKind::sparse;
+    if (stream.spec.width == 0 && text.find(':') != kNotFound) stream.spec.kind = StreamKind::sparse;
     if (stream.spec.kind == StreamKind::one_hot) return parse_id(text, stream);
     if (stream.spec.kind == StreamKind::dense) {
       parse_dense(text, stream);
@@ -206,7 +206,8 @@ class Parser {
   float parse_entry(std::string_view word, CtfStream& stream) const {
     const size_t colon = word.find(':');
     const std::optional<uint64_t> index = parse_count(word.substr(0, colon));
-    const std::optional<float> value = colon == kNone ? std::nullopt : parse_number(word.substr(colon + 1));
+    const std::optional<float> value =
+        colon == kNotFound ? std::nullopt : parse_number(word.substr(colon + 1));
     if (!index || !value) reject(stream, formatted("expected 'index:value', got {}", in_quotes(word)));
     const int64_t limit = infers_ ? kMaxStreamWidth : stream.spec.width;
     if (std::cmp_greater_equal(*index, limit)) {

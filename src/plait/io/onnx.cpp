@@ -43,8 +43,8 @@ void require_within_limit(size_t bytes) {
   if (bytes > std::numeric_limits<int32_t>::max()) fail("the model is larger than ONNX's limit of 2 GiB");
 }
 
-void describe(std::string& graph, Tag field, const std::string& name, DType dtype,
-              const std::vector<OnnxGraph::Extent>& shape) {
+void declare_value(std::string& graph, Tag field, const std::string& name, DType dtype,
+                   const std::vector<OnnxGraph::Extent>& shape) {
   pbf_writer fields(graph);
   pbf_writer value(fields, field);
   value.add_string(value_field::kName, name);
@@ -73,14 +73,14 @@ OnnxGraph::Name OnnxGraph::new_name() { return formatted("v{}", (*names_given_)+
 
 OnnxGraph::Name OnnxGraph::input(Name name, DType dtype, const std::vector<Extent>& shape) {
   if (name.empty()) name = new_name();
-  describe(fields_, graph_field::kInput, name, dtype, shape);
+  declare_value(fields_, graph_field::kInput, name, dtype, shape);
   return name;
 }
 
 void OnnxGraph::output(Name name, const Name& value, DType dtype, const std::vector<Extent>& shape) {
   if (name.empty()) name = new_name();
   add_node("Identity", {value}, {name}, {});
-  describe(fields_, graph_field::kOutput, name, dtype, shape);
+  declare_value(fields_, graph_field::kOutput, name, dtype, shape);
 }
 
 OnnxGraph::Name OnnxGraph::constant(const Tensor& values) {

@@ -34,7 +34,7 @@ uint32_t masked_crc(std::string_view bytes) {
 }
 
 template <class Integer>
-std::string bytes_of(Integer value) {
+std::string little_endian(Integer value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 
@@ -48,8 +48,8 @@ void write_event(File& file, int64_t step, const Fill& fill) {
   event.add_double(kWallTime, std::chrono::duration<double>(since_1970()).count());
   event.add_int64(kStep, step);
   fill(event);
-  const std::string length = bytes_of(uint64_t{message.size()});
-  file.write(length + bytes_of(masked_crc(length)) + message + bytes_of(masked_crc(message)));
+  const std::string length = little_endian(uint64_t{message.size()});
+  file.write(length + little_endian(masked_crc(length)) + message + little_endian(masked_crc(message)));
 }
 
 // TensorBoard reads a folder's files in the order of their names.

@@ -56,9 +56,9 @@ class Events {
   yaml_event_t event_{};
 };
 
-class Builder {
+class DocumentBuilder {
  public:
-  Builder(std::string_view text, const std::string& file) : events_(text, file), file_(file) {}
+  DocumentBuilder(std::string_view text, const std::string& file) : events_(text, file), file_(file) {}
 
   std::vector<Value> documents() {
     std::vector<Value> documents;
@@ -201,7 +201,7 @@ std::vector<Value> read_yaml(LineReader lines) {
     }
     text.append(line).push_back('\n');
   }
-  return Builder(text, lines.name()).documents();
+  return DocumentBuilder(text, lines.name()).documents();
 }
 
 }  // namespace plait::io

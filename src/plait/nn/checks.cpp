@@ -6,7 +6,7 @@ namespace plait::nn {
 
 int64_t positive(std::string_view layer, std::string_view setting, int64_t value) {
   if (value < 1) fail("{}: expected {} to be at least 1, got {}", layer, setting, value);
-  return element_count({value});
+  return element_count(Shape{value});
 }
 
 int64_t feature_width(std::string_view layer, const Ragged& x) {

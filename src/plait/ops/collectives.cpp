@@ -16,7 +16,7 @@ namespace plait::distributed {
 namespace {
 
 // Without the device: values travel through the host.
-std::string place_of(std::string_view operation, Inputs inputs) {
+std::string describe_step(std::string_view operation, Inputs inputs) {
   std::string place = formatted("{} of", operation);
   for (const Tensor& x : inputs) place += formatted(" {} {}", to_string(x.dtype()), to_string(x.shape()));
   return place;
@@ -34,7 +34,7 @@ class AllReduce final : public Operation {
     return specs;
   }
   void run(Inputs inputs, Results results) const override {
-    kernels::sum_over_ranks(Exchange(place_of(name(), inputs)), inputs, results);
+    kernels::sum_over_ranks(Exchange(describe_step(name(), inputs)), inputs, results);
   }
   Tensors gradient(const Backward& backward) const override {
     Tensors gradients(backward.gradients.begin(), backward.gradients.end());
@@ -55,7 +55,7 @@ class AllGather final : public Operation {
   void run(Inputs inputs, Results results) const override {
     const Tensor own = inputs[0].compact_on(Device::cpu);
     const Tensor all = Tensor::empty(results[0].spec().with(Device::cpu));
-    Exchange(place_of(name(), inputs)).gather(own.bytes(), all.mutable_bytes(), bytes_of(own));
+    Exchange(describe_step(name(), inputs)).gather(own.bytes(), all.mutable_bytes(), bytes_of(own));
     copy_values(all, results[0]);
   }
   Tensors gradient(const Backward& backward) const override {
@@ -64,16 +64,16 @@ class AllGather final : public Operation {
   Tensors batch(const Lanes& lanes) const override { return {moveaxis(all_gather(lanes.inputs[0]), 1, 0)}; }
 };
 
-class Broadcast final : public Operation {
+class BroadcastToRanks final : public Operation {
  public:
-  explicit Broadcast(int root) : root_(root) {}
+  explicit BroadcastToRanks(int root) : root_(root) {}
 
   std::string_view name() const override { return "broadcast"; }
   Specs infer(Inputs inputs) const override { return {inputs[0].spec()}; }
   void run(Inputs inputs, Results results) const override {
     const Tensor values = Tensor::empty(inputs[0].spec().with(Device::cpu));
     if (rank() == root_) copy_values(inputs[0], values);
-    Exchange(place_of(formatted("broadcast from rank {}", root_), inputs))
+    Exchange(describe_step(formatted("broadcast from rank {}", root_), inputs))
         .broadcast(values.mutable_bytes(), bytes_of(values), root_);
     copy_values(values, results[0]);
   }
@@ -119,7 +119,7 @@ Tensor all_concatenate(const Tensor& x) {
 
 Tensor broadcast(const Tensor& x, int root) {
   if (root < 0 || root >= size()) fail("broadcast: expected a root from 0 to {}, got {}", size() - 1, root);
-  return size() == 1 ? x : dispatch_one(Broadcast(root), {x});
+  return size() == 1 ? x : dispatch_one(BroadcastToRanks(root), {x});
 }
 
 }  // namespace plait::distributed

@@ -14,7 +14,6 @@
 namespace plait {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // Stands in for a probability of 0, whose logarithm has no gradient. What comes of it stays below kHopeless.
 constexpr double kFloor = 1e-200;
 constexpr double kHopeless = -300;
@@ -35,7 +34,7 @@ Tensor arrivals(const Tensor& scores, const Tensor& transitions, const Layout& l
     found.push_back(log(matmul(softmax(before), from[0]) + kFloor));
   }
   const Tensor all = take_rows(concatenate(found), asarray(order.rows()));
-  return where(less(all, kHopeless), -kInfinity, all);
+  return where(less(all, kHopeless), -std::numeric_limits<double>::infinity(), all);
 }
 
 }  // namespace

@@ -52,11 +52,11 @@ Indices ellipsis_indices(int64_t count) {
 }
 
 // The letters of one tensor, around its ellipsis.
-struct Subscript {
+struct OperandLabels {
   Indices before, after;
   bool has_ellipsis = false;
 
-  explicit Subscript(std::string_view text) {
+  explicit OperandLabels(std::string_view text) {
     while (!text.empty()) {
       const size_t letter = kLetters.find(text.front());
       const bool opens_ellipsis = text.starts_with(kEllipsis) && !has_ellipsis;
@@ -98,7 +98,7 @@ class Equation {
 
  private:
   void add_input(std::string_view text, const Shape& shape) {
-    const Subscript subscript(text);
+    const OperandLabels subscript(text);
     const int others = shape.size() - subscript.letters();
     if (others < 0 || (others > 0 && !subscript.has_ellipsis))
       fail("einsum: '{}' does not name the axes of the shape {}", text, to_string(shape));
@@ -128,7 +128,7 @@ class Equation {
   }
 
   Indices stated_result(std::string_view text) const {
-    const Subscript subscript(text);
+    const OperandLabels subscript(text);
     if (ellipsis_rank_ > 0 && !subscript.has_ellipsis)
       fail("einsum: the result '{}' needs '...', which stands for axes of the operands", text);
     const Indices indices = subscript.spelled_out(ellipsis_rank_);

@@ -36,7 +36,7 @@ void require_readable(std::string_view operation, std::string_view what, const T
          what);
 }
 
-std::vector<int64_t> integers(std::string_view operation, std::string_view what, const Tensor& list) {
+std::vector<int64_t> integer_list(std::string_view operation, std::string_view what, const Tensor& list) {
   if (!is_integer(list.dtype()) && list.size() > 0)
     fail<TypeError>("{}: expected int32 or int64 {}, got {}", operation, what, to_string(list.dtype()));
   if (list.rank() != 1)
@@ -47,7 +47,7 @@ std::vector<int64_t> integers(std::string_view operation, std::string_view what,
 
 std::vector<int64_t> checked(std::string_view operation, std::string_view what, const Tensor& list,
                              int64_t count) {
-  std::vector<int64_t> indices = integers(operation, what, list);
+  std::vector<int64_t> indices = integer_list(operation, what, list);
   const auto bad = std::ranges::find_if(indices, [&](int64_t index) { return index < 0 || index >= count; });
   if (bad != indices.end()) {
     fail<IndexError>("{}: expected {} from 0 up to {}, got {} at position {}", operation, what, count, *bad,
@@ -78,7 +78,7 @@ Shape flipped(const Shape& shape) { return {shape[1], shape[0]}; }
 
 Matrix from_offsets(std::string_view operation, const Tensor& offsets, const Tensor& indices,
                     const Tensor& values, const Shape& shape) {
-  const std::vector<int64_t> starts = integers(operation, "offsets", offsets);
+  const std::vector<int64_t> starts = integer_list(operation, "offsets", offsets);
   const std::vector<int64_t> inner = checked(operation, "indices", indices, shape[1]);
   if (std::ssize(starts) != shape[0] + 1)
     fail("{}: expected {} offsets, got {}", operation, shape[0] + 1, starts.size());

@@ -15,7 +15,7 @@
 namespace plait::sparse {
 namespace {
 
-Matrix as_type(const Matrix& a, DType dtype) { return a.with_values(astype(a.values(), dtype)); }
+Matrix converted_matrix(const Matrix& a, DType dtype) { return a.with_values(astype(a.values(), dtype)); }
 
 Compressed by_rows(const Matrix& a) {
   const Matrix rows = a.to(Format::csr);
@@ -63,7 +63,8 @@ Matrix product_in(Format format, std::string_view operation, const Matrix& a, co
          to_string(b.shape()));
   }
   const DType dtype = promote(a.dtype(), b.dtype());
-  return stored_as(scale(product(as_type(a, dtype), as_type(b, dtype), format), factor), format);
+  return stored_as(scale(product(converted_matrix(a, dtype), converted_matrix(b, dtype), format), factor),
+                   format);
 }
 
 // The values of two matrices of one format, on the union of their patterns.
@@ -103,7 +104,7 @@ Matrix addmm(const Matrix& c, const Matrix& a, const Matrix& b, double alpha, do
          to_string(a.shape()), to_string(b.shape()));
   }
   const Matrix scaled = product_in(c.format(), "addmm", a, b, alpha);
-  return beta == 0 ? as_type(scaled, promote(scaled.dtype(), c.dtype())) : add(c, scaled, beta);
+  return beta == 0 ? converted_matrix(scaled, promote(scaled.dtype(), c.dtype())) : add(c, scaled, beta);
 }
 
 Matrix add(const Matrix& a, const Matrix& b, double alpha) {

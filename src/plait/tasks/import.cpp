@@ -31,7 +31,7 @@ const Classifier& classifier_of(const LoadedEncoder& encoder, const std::string&
   return *encoder.classifier;
 }
 
-data::Vocabulary labels_of(const Classifier& classifier, const std::string& name) {
+data::Vocabulary classifier_labels(const Classifier& classifier, const std::string& name) {
   data::Vocabulary labels;
   for (const std::string& label : classifier.labels) {
     const int32_t next = labels.size();
@@ -83,7 +83,7 @@ Tagger import_tagger(const std::string& name) {
   document.find("optimizer")->erase("groups");
   Recipe recipe = parse_recipe(std::move(document), name);
 
-  Vocabularies known{.fields = {{}, labels_of(classifier, name)}, .encoder = encoder.description};
+  Vocabularies known{.fields = {{}, classifier_labels(classifier, name)}, .encoder = encoder.description};
   known.fields[kWordsField].add(recipe.markers.unknown);
   known.encoder->is_imported = true;
   // Transformers gives it each text whole.

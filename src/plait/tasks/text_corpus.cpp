@@ -24,7 +24,7 @@ layers = [
 data.words = { normalize = true, unknown = "<unk>" }
 )";
 
-const data::Vocabulary& labels_of(const Model& model, Per per) {
+const data::Vocabulary& labels_per(const Model& model, Per per) {
   static const data::Vocabulary none;
   const std::optional<size_t> field = model.recipe.first_target(per);
   return field ? model.vocabularies.fields[*field] : none;
@@ -35,7 +35,7 @@ Tensor targets_of(const Model& model, const Examples& examples, Per per) {
   if (!field) return {};
   data::Sequences targets = examples[*field];
   std::ranges::replace_if(
-      targets.ids, [&](int32_t id) { return id >= labels_of(model, per).size(); }, data::kNoId);
+      targets.ids, [&](int32_t id) { return id >= labels_per(model, per).size(); }, data::kNoId);
   return targets.gather().values();
 }
 
@@ -69,8 +69,8 @@ TextCorpus::TextCorpus(const CorpusSource& source, const TextCorpus& like)
 const data::Vocabulary& TextCorpus::words() const { return reader_->vocabularies.fields[kWordsField]; }
 const data::Vocabulary& TextCorpus::shapes() const { return reader_->vocabularies.shapes; }
 const data::Vocabulary& TextCorpus::characters() const { return reader_->vocabularies.characters; }
-const data::Vocabulary& TextCorpus::tags() const { return labels_of(*reader_, Per::token); }
-const data::Vocabulary& TextCorpus::intents() const { return labels_of(*reader_, Per::sequence); }
+const data::Vocabulary& TextCorpus::tags() const { return labels_per(*reader_, Per::token); }
+const data::Vocabulary& TextCorpus::intents() const { return labels_per(*reader_, Per::sequence); }
 int32_t TextCorpus::unknown_word() const { return reader_->lexicon.unknown(); }
 const data::Sequences& TextCorpus::sentences() const { return dataset_->words(); }
 

@@ -11,7 +11,7 @@ namespace {
 // checksum of just them. A sentence lies between empty words, and a word between spaces.
 constexpr size_t kFewestCharacters = 3;
 constexpr size_t kMostCharacters = 5;
-constexpr size_t kMostBytes = 64;  // of a word; the rest of an address tells nothing
+constexpr size_t kMostWordBytes = 64;  // of a word; the rest of an address tells nothing
 
 // Calling the library for each byte would take longer than the rest of this file.
 const z_crc_t* const kTable = get_crc_table();
@@ -36,7 +36,7 @@ void Ngrams::add(std::string_view word) {
   keys_[kWords].push_back(extended(pair_, word));
   pair_ = extended(extended(extended(0, "p "), word), " ");
 
-  size_t size = std::min(word.size(), kMostBytes);
+  size_t size = std::min(word.size(), kMostWordBytes);
   while (size < word.size() && !starts_character(word[size])) ++size;
   // Those of the runs that end at the last character, the shortest first.
   std::array<uint32_t, kMostCharacters> runs = {extended(0, " ")};

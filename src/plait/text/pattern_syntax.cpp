@@ -22,7 +22,7 @@ constexpr int32_t kLastCodePoint = 0x10FFFF;
 constexpr char kDigit = '0', kWord = '1', kSpace = ' ', kOther = '!';
 constexpr std::string_view kAllKinds = "01 !";
 
-char kind_of(int32_t code_point) {
+char syntax_kind_of(int32_t code_point) {
   const utf8proc_category_t category = utf8proc_category(code_point);
   const auto within = [&](int first, int last) { return category >= first && category <= last; };
   if (category == UTF8PROC_CATEGORY_ND) return kDigit;
@@ -112,7 +112,7 @@ class Translator {
   }
   void write_atom(std::string_view source) { write(formatted("(?:{})", source), true); }
   void write_literal(int32_t code_point) {
-    const char kind = kind_of(code_point);
+    const char kind = syntax_kind_of(code_point);
     write_atom(kind + escaped(code_point) + closing_of(kind));
   }
 
@@ -318,7 +318,7 @@ class Translator {
 }  // namespace
 
 void append_framed(std::string& framed, int32_t code_point) {
-  const char kind = kind_of(code_point);
+  const char kind = syntax_kind_of(code_point);
   framed += kind;
   io::append_code_point(framed, code_point);
   framed += closing_of(kind);

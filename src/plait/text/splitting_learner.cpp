@@ -30,7 +30,7 @@ constexpr std::array kParticles = {"은",   "는",   "이",   "가", "을",   "�
                                    "랑",   "이랑", "도",   "만", "까지", "부터", "보다", "처럼"};
 constexpr std::array kProclitics = {"و", "ف", "ب", "ل", "ك", "ال", "لل", "ו", "ב", "ל", "מ", "ה", "כ", "ש"};
 
-bool is_lower_case_ascii(std::string_view word) {
+bool is_all_a_to_z(std::string_view word) {
   return std::ranges::all_of(word, [](char letter) { return letter >= 'a' && letter <= 'z'; });
 }
 
@@ -151,7 +151,7 @@ void SplittingLearner::observe_tokens(std::span<const std::string_view> tokens,
 }
 
 void SplittingLearner::observe_word(std::string_view word) {
-  if (is_lower_case_ascii(word) || !words_.emplace(word).second) return;
+  if (is_all_a_to_z(word) || !words_.emplace(word).second) return;
   std::set<std::string> patterns;
   RunReader reader(word);
   for (Run run = reader.next(); !run.empty(); run = reader.next()) {
@@ -165,7 +165,7 @@ void SplittingLearner::observe_word(std::string_view word) {
 
 void SplittingLearner::observe_pair(std::string_view left, std::string_view right, bool at_edge,
                                     bool opens_span) {
-  if (is_lower_case_ascii(left) && is_lower_case_ascii(right)) return;
+  if (is_all_a_to_z(left) && is_all_a_to_z(right)) return;
   const std::string name = pattern_between(last_character(left), first_character(right));
   if (name.empty()) {
     // As in "Samsun 'a" and "l' hôtel".

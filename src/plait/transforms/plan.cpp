@@ -180,7 +180,7 @@ void ReplayPlan::place_values(const Graph& graph, std::span<const int64_t> free_
         std::tie(sizes[place], home.offset) = *fit;
         vacant.erase(fit);
       } else {
-        home.offset = std::exchange(end, element_count({end + sizes[place]}));
+        home.offset = std::exchange(end, element_count(Shape{end + sizes[place]}));
       }
     }
     for (const size_t place : instruction.released) {

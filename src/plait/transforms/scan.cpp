@@ -29,7 +29,7 @@ Tensors checked_step(ScanStep step, const Tensor& x, const Tensors& state) {
   return next;
 }
 
-Tensor record(const Ragged& x, const Tensor& prepared, const ScanOptions& options, ScanStep step) {
+Tensor scan_recorded(const Ragged& x, const Tensor& prepared, const ScanOptions& options, ScanStep step) {
   Graph graph;
   {
     Recorder recorder(Recorder::serving()->check());
@@ -53,7 +53,7 @@ Ragged scan(const Ragged& x, const ScanOptions& options, FunctionRef<Tensor(cons
   if (options.state_widths.empty()) fail("Recurrence: expected the cell to have a state");
   const int64_t rows = x.layout().rows();
   if (Recorder::serving() != nullptr)
-    return x.with(record(x, checked_rows(prepare(x.values()), rows), options, step));
+    return x.with(scan_recorded(x, checked_rows(prepare(x.values()), rows), options, step));
 
   const kernels::TimeMajor order(x.layout(), options.backwards);
   const Tensor inputs = checked_rows(prepare(take_rows(x.values(), asarray(order.tokens()))), rows);

@@ -16,7 +16,7 @@ constexpr size_t kWidth = kConlluColumns.size();
 constexpr size_t kForm = 1, kUpos = 3, kHead = 6;
 
 // It stops at one cell too many.
-void split(std::string_view line, std::vector<std::string_view>& cells) {
+void split_columns(std::string_view line, std::vector<std::string_view>& cells) {
   cells.clear();
   const char separator = line.find('\t') != std::string_view::npos ? '\t' : ' ';
   while (!line.empty() && cells.size() <= kWidth) {
@@ -67,7 +67,7 @@ class ConlluReader final : public TokenReader {
         return Row::gap;
       }
       if (comment_.starts_with('#')) return Row::comment;
-      split(comment_, cells_);
+      split_columns(comment_, cells_);
       if (cells_.size() != kWidth) {
         lines_.reject(formatted("expected the {} columns of CoNLL-U, with '_' for an empty one, but found {}",
                                 kWidth, cells_.size() > kWidth ? "more" : std::to_string(cells_.size())));
@@ -97,7 +97,7 @@ bool is_conllu(const Head& head, const ReadOptions& /*options*/) {
     // CoNLL-U Plus has columns of its own.
     if (line.starts_with("# global.columns") && !line.ends_with("DEPS MISC")) return false;
     if (line.starts_with('#') || head.extension == ".conllu") continue;
-    split(line, cells);
+    split_columns(line, cells);
     if (cells.size() != kWidth || looks_like_span_tag(cells.back())) return false;
     if (!is_range_or_node(cells[0]) &&
         !(io::parse_integer(cells[0]) && (cells[kHead] == "_" || io::parse_integer(cells[kHead]))))

@@ -11,7 +11,7 @@
 namespace plait::corpus {
 namespace {
 
-bool prepare(io::Value& item, const ReadOptions& /*options*/, const Tool::Warn& warn) {
+bool prepare_doccano(io::Value& item, const ReadOptions& /*options*/, const Tool::Warn& warn) {
   if (!list_at(item, "relations").empty()) warn("relations between entities are not used");
   return true;
 }
@@ -31,7 +31,7 @@ bool prepare_classes(io::Value& item, const ReadOptions& options, const Tool::Wa
     item.set(field_of(options, "intent") == "annotations" ? "annotations" : "label",
              io::Value::list_of(classes));
   }
-  return prepare(item, options, warn);
+  return prepare_doccano(item, options, warn);
 }
 
 bool has_old_classes(const JsonOutline& json) {
@@ -49,7 +49,7 @@ bool is_doccano(const Head& head, const ReadOptions& /*options*/) {
 }
 
 std::unique_ptr<Reader> open_doccano(Source& source) {
-  return read_json_records(source, {has_old_classes(source.head.json) ? prepare_classes : prepare});
+  return read_json_records(source, {has_old_classes(source.head.json) ? prepare_classes : prepare_doccano});
 }
 
 }  // namespace plait::corpus

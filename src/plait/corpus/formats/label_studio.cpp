@@ -134,7 +134,7 @@ bool prepare_full(Value& task, const ReadOptions& options, const Tool::Warn& war
   return true;
 }
 
-bool prepare(Value& task, const ReadOptions& options, const Tool::Warn& warn, Target& target) {
+bool prepare_task(Value& task, const ReadOptions& options, const Tool::Warn& warn, Target& target) {
   require_object(task);
   if (find_any(task, {"annotations", "completions"}) != nullptr)
     return prepare_full(task, options, warn, target);
@@ -158,7 +158,7 @@ bool is_label_studio(const Head& head, const ReadOptions& /*options*/) {
 std::unique_ptr<Reader> open_label_studio(Source& source) {
   const auto prepare_next = [target = Target()](Value& task, const ReadOptions& options,
                                                 const Tool::Warn& warn) mutable {
-    return prepare(task, options, warn, target);
+    return prepare_task(task, options, warn, target);
   };
   return read_json_records(
       source, {.prepare = prepare_next,

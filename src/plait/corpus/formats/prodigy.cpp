@@ -16,7 +16,7 @@ bool is_accepted(const Value& task) {
          io::ascii_lower(stripped(text_at(task, "answer"))) == "accept";
 }
 
-bool prepare(Value& task, const ReadOptions& /*options*/, const Tool::Warn& warn) {
+bool prepare_prodigy(Value& task, const ReadOptions& /*options*/, const Tool::Warn& warn) {
   require_object(task);
   if (!is_accepted(task)) {
     warn("a task whose answer is not 'accept' is skipped");
@@ -47,6 +47,6 @@ bool is_prodigy(const Head& head, const ReadOptions& /*options*/) {
           (has_answer("\"accept\"") || has_answer("\"reject\"") || has_answer("\"ignore\"")));
 }
 
-std::unique_ptr<Reader> open_prodigy(Source& source) { return read_json_records(source, {prepare}); }
+std::unique_ptr<Reader> open_prodigy(Source& source) { return read_json_records(source, {prepare_prodigy}); }
 
 }  // namespace plait::corpus

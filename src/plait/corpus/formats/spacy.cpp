@@ -11,7 +11,7 @@ namespace {
 
 using io::Value;
 
-bool prepare(Value& item, const ReadOptions& /*options*/, const Tool::Warn& warn) {
+bool prepare_spacy(Value& item, const ReadOptions& /*options*/, const Tool::Warn& warn) {
   // The NER Annotator leaves null for a sentence that was skipped.
   if (item.is_null()) {
     warn("a record without text is skipped");
@@ -35,6 +35,6 @@ bool is_spacy(const Head& head, const ReadOptions& /*options*/) {
                           (json.has_list_of_pairs && wraps_its_records(head)));
 }
 
-std::unique_ptr<Reader> open_spacy(Source& source) { return read_json_records(source, {prepare}); }
+std::unique_ptr<Reader> open_spacy(Source& source) { return read_json_records(source, {prepare_spacy}); }
 
 }  // namespace plait::corpus

@@ -10,7 +10,7 @@
 namespace plait::corpus {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 constexpr std::string_view kSpace = " \t\r\n";
 
 // Of the string that opens at `start`.
@@ -19,21 +19,21 @@ size_t find_closing_quote(std::string_view text, size_t start) {
     if (text[i] == '"') return i;
     if (text[i] == '\\') ++i;
   }
-  return kNone;
+  return kNotFound;
 }
 
 char next_mark(std::string_view text, size_t after) {
   const size_t place = text.find_first_not_of(kSpace, after + 1);
-  return place == kNone ? '\0' : text[place];
+  return place == kNotFound ? '\0' : text[place];
 }
 
 // A bracket may also be the first token of a file of columns, or start a sentence.
 bool opens_as_json(std::string_view text) {
   const size_t quote = text.find_first_not_of("[{ \t\r\n");
-  if (quote == 0 || quote == kNone || text[quote] != '"') return false;
+  if (quote == 0 || quote == kNotFound || text[quote] != '"') return false;
   const size_t close = find_closing_quote(text, quote);
-  return close == kNone ? text.find('\n', quote) == kNone
-                        : next_mark(text, close) == ':' || next_mark(text, close) == ',';
+  return close == kNotFound ? text.find('\n', quote) == kNotFound
+                            : next_mark(text, close) == ':' || next_mark(text, close) == ',';
 }
 
 JsonOutline outline_of(std::string_view text) {
@@ -48,7 +48,7 @@ JsonOutline outline_of(std::string_view text) {
     const char c = text[i];
     if (c == '"') {
       const size_t close = find_closing_quote(text, i);
-      if (close == kNone) break;
+      if (close == kNotFound) break;
       if (objects > 0 && next_mark(text, close) == ':') {
         outline.keys.resize(std::max(outline.keys.size(), objects));
         outline.keys[objects - 1].emplace(text.substr(i + 1, close - i - 1));

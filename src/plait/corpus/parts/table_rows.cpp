@@ -11,7 +11,7 @@ namespace {
 
 using Quotes = io::CsvSyntax::Quotes;
 
-bool is_empty(std::string_view cell) { return io::trimmed(cell).empty(); }
+bool is_blank_cell(std::string_view cell) { return io::trimmed(cell).empty(); }
 
 }  // namespace
 
@@ -38,7 +38,7 @@ bool TableRows::next() {
   if (!has_row) return false;
   problem_ = last().problem();
   if (cells().size() > dialect_.width &&
-      !std::all_of(cells().begin() + static_cast<ptrdiff_t>(dialect_.width), cells().end(), is_empty)) {
+      !std::all_of(cells().begin() + static_cast<ptrdiff_t>(dialect_.width), cells().end(), is_blank_cell)) {
     problem_ = formatted(
         "expected {}, but found {}; a cell that holds {} must stand in quotes",
         io::counted(static_cast<int64_t>(dialect_.width), "cell"), cells().size(),
@@ -62,7 +62,7 @@ bool TableRows::joins_whole_rows() const {
   return true;
 }
 
-bool TableRows::is_blank() const { return problem_.empty() && std::ranges::all_of(cells(), is_empty); }
+bool TableRows::is_blank() const { return problem_.empty() && std::ranges::all_of(cells(), is_blank_cell); }
 
 std::vector<std::string> column_keys(const Dialect& dialect) {
   std::vector<std::string> keys;

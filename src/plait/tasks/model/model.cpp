@@ -63,7 +63,7 @@ text::Splitting parse_splitting(io::Settings settings) {
   return splitting;
 }
 
-Value value_of(const text::Splitting& splitting) {
+Value splitting_value(const text::Splitting& splitting) {
   Value table = Value::Table();
   for (const auto& [name, cut] : kCuts) {
     Value::List patterns;
@@ -167,7 +167,7 @@ Value features_of(const Vocabularies& vocabularies) {
                                 {"shapes", Value::list_of(vocabularies.shapes.names())},
                                 {"characters", Value::list_of(vocabularies.characters.names())},
                                 {"vector_words", Value::list_of(vocabularies.vector_words.names())},
-                                {"splitting", value_of(vocabularies.splitting)},
+                                {"splitting", splitting_value(vocabularies.splitting)},
                                 {"span_openers", Value::list_of(vocabularies.span_openers.names())}};
   describe_values(vocabularies, features);
   if (vocabularies.encoder) features.set("encoder", value_of(*vocabularies.encoder));

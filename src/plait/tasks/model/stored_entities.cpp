@@ -14,7 +14,7 @@ using io::Value;
 
 constexpr std::array kClassifiers = {std::pair("roles", &Model::roles), std::pair("groups", &Model::groups)};
 
-Value value_of(const std::vector<text::ValueList>& lists) {
+Value lists_value(const std::vector<text::ValueList>& lists) {
   Value::List items;
   for (const auto& [labels, values, name, patterns] : lists) {
     Value& item = items.emplace_back(
@@ -49,8 +49,9 @@ SpanClassifier::Classes parse_classes(io::Settings settings) {
 }  // namespace
 
 void describe_values(const Vocabularies& vocabularies, Value& features) {
-  features.set("known_values", value_of(vocabularies.value_lists));
-  if (!vocabularies.entity_rules.empty()) features.set("entity_rules", value_of(vocabularies.entity_rules));
+  features.set("known_values", lists_value(vocabularies.value_lists));
+  if (!vocabularies.entity_rules.empty())
+    features.set("entity_rules", lists_value(vocabularies.entity_rules));
   Value::List tables;
   for (const auto& [label, entries] : vocabularies.synonyms) {
     Value::List texts, values;

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int32_t kMostIntents = 40;
 constexpr int64_t kStrings = 48;
-constexpr int64_t kMostWords = 6;
+constexpr int64_t kMostNonsenseWords = 6;
 constexpr int64_t kFewestLetters = 2;
 constexpr int64_t kMostLetters = 8;
 // Only so many of the strings may be nearer to a centroid than this.
@@ -30,11 +30,11 @@ constexpr double kStep = 0.02;
 
 Batch gibberish(const Model& model) {
   const Tensor letters =
-      random::integers(random::key(0), {kStrings * kMostWords, kMostLetters}, 'a', 'z' + 1);
+      random::integers(random::key(0), {kStrings * kMostNonsenseWords, kMostLetters}, 'a', 'z' + 1);
   Forms forms(model);
   data::Sequences words;
   for (int64_t word = 0; words.size() < kStrings; words.close_sequence()) {
-    for (int64_t place = 0; place <= words.size() % kMostWords; ++place, ++word) {
+    for (int64_t place = 0; place <= words.size() % kMostNonsenseWords; ++place, ++word) {
       const int64_t* first = letters.data<int64_t>() + word * kMostLetters;
       const int64_t length = kFewestLetters + word % (kMostLetters - kFewestLetters + 1);
       words.ids.push_back(forms.add(std::string(first, first + length)));

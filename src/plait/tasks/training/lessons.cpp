@@ -29,7 +29,7 @@ constexpr fs::perms kOwnerOnly = fs::perms::owner_read | fs::perms::owner_write;
 constexpr size_t kSentencesAtOnce = 512;
 constexpr int64_t kSentencesPerNote = 5120;
 constexpr size_t kMostBytesOfAText = 10'000;
-constexpr size_t kMostHeldOut = 300;
+constexpr size_t kMostHeldOutLessons = 300;
 constexpr int64_t kOneHeldOutIn = 40;
 constexpr size_t kMostSourcesFromThePool = 4000;
 // By default, variations fill the pool up to the first number.
@@ -164,7 +164,7 @@ class Writer {
     const auto flush = [&] {
       for (const Prediction& answer : ask(std::exchange(texts, {}), /*tokenized=*/false)) {
         if (answer.tokens.empty()) continue;
-        if (++counts_.unlabelled % kOneHeldOutIn == 0 && held_out_.size() < kMostHeldOut) {
+        if (++counts_.unlabelled % kOneHeldOutIn == 0 && held_out_.size() < kMostHeldOutLessons) {
           held_out_.push_back(joined(answer.tokens));
           continue;
         }
@@ -235,7 +235,7 @@ class Writer {
       }
     }
     if (!held_out_.empty()) return;
-    for (size_t more = 0; more < kMostHeldOut; ++more)
+    for (size_t more = 0; more < kMostHeldOutLessons; ++more)
       held_out_.push_back(joined(vary(random::fold_in(key_, counts_.variations + more)).words));
   }
 

@@ -23,7 +23,8 @@ constexpr double kRarityExponent = 0.7;
 constexpr double kMostTimesTheMedian = 16;
 
 // The labelled sequences. If there are too many, the commonest labels give up theirs first.
-std::vector<int64_t> sample_of(const Dataset& dataset, const data::Field& intents, const Tensor& key) {
+std::vector<int64_t> sample_for_ngrams(const Dataset& dataset, const data::Field& intents,
+                                       const Tensor& key) {
   std::vector<int64_t> seen(intents.vocabulary.size());
   std::vector<std::pair<int64_t, int64_t>> ranked;
   for (const int64_t sequence : random::permutation(key, dataset.corpus.size()).to_vector<int64_t>()) {
@@ -95,7 +96,7 @@ std::shared_ptr<const NgramPath> fit_ngrams(const Model& model, const Dataset& d
   if (!head) return nullptr;
   const data::Field& intents = dataset.corpus.fields[model.recipe.heads[*head].field];
   const Tensor key = random::key(model.recipe.training.seed, kNgramsStream);
-  const std::vector<int64_t> sample = sample_of(dataset, intents, key);
+  const std::vector<int64_t> sample = sample_for_ngrams(dataset, intents, key);
   std::vector<int64_t> counts(intents.vocabulary.size());
   for (const int64_t sequence : sample) ++counts[intents.sequences[sequence][0]];
   const std::vector<float> weights = example_weights(counts);

@@ -27,7 +27,7 @@ const nn::Cosine* cosine_of(const Model& model, const HeadRecipe& head) {
 }
 
 // Those in which a label from `first_new` on is still short of examples, in a random order.
-std::vector<int64_t> sample_of(const data::Sequences& targets, int32_t first_new, int32_t labels) {
+std::vector<int64_t> sample_of_new_labels(const data::Sequences& targets, int32_t first_new, int32_t labels) {
   std::vector<int64_t> counts(labels);
   std::vector<int64_t> sample = random::permutation(random::key(0), targets.size()).to_vector<int64_t>();
   std::erase_if(sample, [&](int64_t sequence) {
@@ -43,7 +43,8 @@ void start_head(const Model& model, size_t head, const Tensor& centroids, const 
   const int64_t width = centroids.shape(0);
   const int32_t labels = model.labels(head).size();
   const size_t field = model.recipe.heads[head].field;
-  const std::vector<int64_t> sample = sample_of(dataset.corpus.fields[field].sequences, first_new, labels);
+  const std::vector<int64_t> sample =
+      sample_of_new_labels(dataset.corpus.fields[field].sequences, first_new, labels);
   std::vector<std::vector<float>> sums(labels);
   const data::Sequences words = dataset.words().select(sample);
   data::Minibatches minibatches(words, {.size = kMinibatchTokens});

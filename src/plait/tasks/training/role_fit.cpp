@@ -18,7 +18,7 @@ using Classes = SpanClassifier::Classes;
 using RoleExamples = std::span<const RoleExample* const>;
 
 // These keep the model under 6 MB, and the fit within seconds.
-constexpr int64_t kMostWeights = 1'000'000;
+constexpr int64_t kMostRoleWeights = 1'000'000;
 constexpr int64_t kMostKeys = 200'000;
 constexpr size_t kMostSpans = 100'000;
 
@@ -88,7 +88,7 @@ SpanClassifier untrained(Classes classes, std::span<const Choice> choices, const
   std::vector<std::pair<int64_t, int64_t>> ranked;
   for (const auto& [key, count] : counts) ranked.emplace_back(count, key);
   std::ranges::sort(ranked, std::greater());
-  const int64_t most = std::min(kMostWeights / width, kMostKeys);
+  const int64_t most = std::min(kMostRoleWeights / width, kMostKeys);
   ranked.resize(std::min(std::ssize(ranked), std::max(most - std::ssize(kept), most / 4)));
 
   std::vector<int64_t> keys = kept;

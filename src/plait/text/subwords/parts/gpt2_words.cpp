@@ -9,7 +9,7 @@ namespace {
 
 enum class Class : uint8_t { letter, number, space, other, not_ascii };
 
-constexpr auto kBytes = [] {
+constexpr auto kAsciiClasses = [] {
   std::array<Class, 256> bytes{};
   for (int code = 0; code < 256; ++code) {
     bytes[code] = is_white_space(code) ? Class::space : Class::other;
@@ -28,7 +28,7 @@ Class class_of(int32_t code) {
 }
 
 inline Class take_class(std::string_view text, uint32_t& at) {
-  const Class ascii = kBytes[static_cast<uint8_t>(text[at])];
+  const Class ascii = kAsciiClasses[static_cast<uint8_t>(text[at])];
   if (ascii == Class::not_ascii) return class_of(take_character(text, at));
   ++at;
   return ascii;

@@ -58,7 +58,7 @@ std::string_view text_of_token(const Field& token) {
   return (token.is_table() ? token["content"] : token).text();
 }
 
-void read_added_tokens(const Field& config, const Field& older_file, Definition& definition) {
+void read_tokens_beside(const Field& config, const Field& older_file, Definition& definition) {
   const auto refuse = [](const Field& where, std::string_view text) {
     where.refuse(formatted("added tokens that are not special, such as {}", io::in_quotes(text)));
   };
@@ -106,7 +106,7 @@ Definition read_vocab_txt(const std::filesystem::path& file) {
   for (const std::string_view name : {name_of("pad_token", "[PAD]"), name_of("mask_token", "[MASK]")}) {
     if (definition.find(name) >= 0) definition.make_special(name);
   }
-  read_added_tokens(config, added_file.root(), definition);
+  read_tokens_beside(config, added_file.root(), definition);
   return definition;
 }
 
