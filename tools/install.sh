@@ -43,22 +43,62 @@ install_packages() {
   apt_as_root install -y --no-install-recommends "${missing[@]}"
 }
 
-# Downloads the upstream archive of a Debian release's source package to a file, through the machine's own mirror.
-# apt works in a private folder, so the machine's sources and lists stay as they are.
+# Prints the address of the machine's own Debian mirror, or nothing.
+debian_mirror() {
+  [[ -n $(apt-get indextargets) ]] || update_apt_once >&2
+  # shellcheck disable=SC2016 # apt expands it
+  apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
+}
+
+# Makes the current folder a private one for apt, so that the machine's sources and lists stay as they are, and sets
+# apt_options to use it. Takes deb or deb-src, a mirror, a release, then more options.
+prepare_private_apt() {
+  mkdir -p lists/partial cache parts
+  echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $2 $3 main" >sources.list
+  apt_options=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o "Dir::Etc::SourceParts=$PWD/parts"
+    -o "Dir::State::Lists=$PWD/lists" -o Dir::State::Status=/dev/null -o "Dir::Cache=$PWD/cache"
+    -o Dir::Cache::pkgcache=pkgcache.bin -o "APT::Sandbox::User=$(id -un)" -o Acquire::Retries=3 "${@:4}")
+  apt-get -qq "${apt_options[@]}" update
+}
+
+# Downloads the upstream archive of a Debian release's source package to a file.
 download_debian_source() {
   local package=$1 release=$2 destination=$3 mirror folder
-  [[ -n $(apt-get indextargets) ]] || update_apt_once
-  # shellcheck disable=SC2016 # apt expands it
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  mirror=$(debian_mirror)
   [[ -n $mirror ]] || die "apt knows no Debian mirror. Put the source archive of $package at $destination."
   folder=$(mktemp -d)
-  mkdir -p "$folder"/{lists/partial,cache,parts} "$(dirname "$destination")"
-  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main" >"$folder/sources.list"
-  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$folder/sources.list" -o "Dir::Etc::SourceParts=$folder/parts"
-    -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder/cache" -o "APT::Sandbox::User=$(id -un)")
-  (cd "$folder" && "${apt[@]}" update && "${apt[@]}" source --download-only --tar-only "$package")
+  mkdir -p "$(dirname "$destination")"
+  (
+    cd "$folder" || exit
+    prepare_private_apt deb-src "$mirror" "$release"
+    apt-get -qq "${apt_options[@]}" source --download-only --tar-only "$package"
+  )
   mv "$folder/$package"_*.orig.tar.* "$destination"
   rm -r "$folder"
+}
+
+# Makes $PLAIT_CACHE/NAME hold the files of some packages and of those that they name as dependencies, and installs
+# nothing. Takes the name, a Debian architecture, then the packages.
+unpack_packages() {
+  local destination=$PLAIT_CACHE/$1 architecture=$2 release mirror folder
+  shift 2
+  release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  cmp -s "$destination/packages" <<<"$release $*" && return
+  mirror=$(debian_mirror)
+  [[ -n $mirror ]] || die "this needs Debian, and apt knows no Debian mirror"
+  step "Unpacking $* in $destination"
+  folder=$(mktemp -d)
+  rm -rf "$destination"
+  mkdir -p "$destination"
+  (
+    cd "$folder" || exit
+    prepare_private_apt deb "$mirror" "$release" -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+    LC_ALL=C apt-cache "${apt_options[@]}" depends --important "$@" | sed -En 's/^ +Depends: ([^<])/\1/p' |
+      xargs apt-get -qq "${apt_options[@]}" download "$@"
+    for package in *.deb; do dpkg-deb --extract "$package" "$destination"; done
+  )
+  rm -r "$folder"
+  echo "$release $*" >"$destination/packages"
 }
 
 install_highway() {
