@@ -24,7 +24,7 @@ from bench.peers import atis, onnx_bilstm
 from bench.peers.bilstm import EMBEDDING, HIDDEN, INITIAL_STATE
 from examples import onnx_predict
 
-Calls = list[Callable[[], Any]]
+Calls = Sequence[Callable[[], Any]]
 Tokens = list[list[str]]
 BATCH_SIZES = (32, 128)
 PRECISIONS = ("float32", "int8")
@@ -97,7 +97,7 @@ def seconds_of(calls: Calls, warm_up: Calls) -> list[float]:
     # The last contender's threads spin for a while before they sleep.
     time.sleep(0.1)
     times = []
-    for call in warm_up + calls:
+    for call in (*warm_up, *calls):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

@@ -17,7 +17,6 @@ namespace plait {
 namespace {
 
 using io::counted;
-using io::in_quotes;
 using text::fold;
 using text::Markers;
 using text::plain;
