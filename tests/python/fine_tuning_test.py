@@ -348,6 +348,21 @@ def test_turning_away_from_random_strings_changes_no_ranking(tiny, tmp_path):
     assert answers[0][0]["intent_confidence"] != pytest.approx(answers[1][0]["intent_confidence"], abs=1e-3)
 
 
+def test_sentences_that_look_like_random_strings_keep_their_confidence(tmp_path):
+    examples = {
+        "weather": ("jaka jest pogoda", "czy jutro bedzie padac", "prognoza pogody", "czy dzis jest zimno"),
+        "music": ("wlacz muzyke", "zagraj piosenke", "pusc jakas muzyke", "odtworz moja playliste"),
+    }
+    sentences = [{"text": text, "intent": intent} for intent, texts in examples.items() for text in texts]
+    confidences = []
+    # Frozen centroids are not turned.
+    for frozen in "", "training.frozen = ['intents']":
+        (tmp_path / "recipe.toml").write_text(frozen)
+        tagger = plait.train(sentences, encoder=MINILM, config=tmp_path / "recipe.toml", verbose=False)
+        confidences.append([tagger.predict(each["text"])["intent_confidence"] for each in sentences])
+    assert confidences[0] == pytest.approx(confidences[1], abs=0.15)
+
+
 def test_minilm_knows_words_that_no_sentence_held():
     sentences = [
         {"text": text, "intent": intent}

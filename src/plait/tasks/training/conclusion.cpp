@@ -55,7 +55,7 @@ Evaluation score_probes(const Setup& setup, std::span<const Probe> probes, const
 
 Conclusion conclude(Setup& setup, int64_t epochs, const TrainOptions& options, Notes& notes) {
   Conclusion conclusion{setup.model};
-  turn_away_from_gibberish(*setup.model);
+  turn_away_from_gibberish(setup);
   setup.model->ngrams = fit_ngrams_to(setup, *setup.model, nullptr);
   fit_roles(setup, *setup.model, setup.dev ? &setup.dev->corpus : nullptr);
   if (setup.origin) Calibration::of(*setup.origin).apply_to(*setup.model);

@@ -25,6 +25,12 @@ constexpr int64_t kMostLetters = 8;
 // Only so many of the strings may be nearer to a centroid than this.
 constexpr int64_t kMostNear = 2;
 constexpr double kNearCosine = 0.2;
+// An encoder may not tell the corpus's own sentences from the strings, as with codes or another language. So
+// only this share of those may come to be farther from every centroid than this.
+constexpr double kMostEstranged = 0.1;
+constexpr double kOwnCosine = 0.4;
+constexpr int64_t kOwnSentences = 48;
+constexpr int64_t kOwnTokens = 1000;
 constexpr int kMostSteps = 50;
 constexpr double kStep = 0.02;
 
@@ -43,6 +49,31 @@ Batch gibberish(const Model& model) {
   return forms.batch(words);
 }
 
+// Of length 1, for a random sample of the sentences.
+Tensor own_rows(const Model& model, size_t head, const Dataset& dataset) {
+  std::vector<int64_t> sample =
+      random::permutation(random::key(0), dataset.words().size()).to_vector<int64_t>();
+  int64_t count = 0;
+  for (int64_t tokens = 0; count < std::min(std::ssize(sample), kOwnSentences) && tokens < kOwnTokens;
+       ++count)
+    tokens += dataset.words().length(sample[count]);
+  sample.resize(count);
+  nn::Context context;
+  return normalize(
+      model.network.input_of(head, dataset.batch(sample, dataset.pick(sample)), context).values());
+}
+
+Tensor own_rows(const Setup& setup, size_t head) {
+  const Model& model = *setup.model;
+  if (const auto* dataset = std::get_if<Dataset>(&setup.train)) return own_rows(model, head, *dataset);
+  return own_rows(model, head, encode(model, std::get<CorpusStream>(setup.train).window(random::key(0), 0)));
+}
+
+int64_t count_nearer(const Tensor& rows, const Tensor& centroids, double cosine) {
+  const std::vector<double> best = max(linear(rows, normalize(centroids, 0)), 1).to_vector<double>();
+  return std::ranges::count_if(best, [&](double each) { return each > cosine; });
+}
+
 // The direction of what is left of a column at a right angle to all differences between the centroids, by
 // Gram and Schmidt.
 Tensor shared_direction(const Tensor& column, const Tensor& centroids) {
@@ -57,13 +88,14 @@ Tensor shared_direction(const Tensor& column, const Tensor& centroids) {
 }
 
 // Centroids of length 1 that all take the same such step keep equal lengths, so no row's ranking changes.
-Tensor away_from(const Tensor& rows, const Tensor& centroids) {
+Tensor away_from(const Tensor& rows, const Tensor& own, const Tensor& centroids) {
   const Tensor step =
       shared_direction(transpose(mean(rows, 0, /*keepdims=*/true)), centroids) * Scalar(kStep);
   Tensor moved = centroids;
-  for (int steps = 0; steps < kMostSteps; ++steps) {
-    const std::vector<double> best = max(linear(rows, normalize(moved, 0)), 1).to_vector<double>();
-    if (std::ranges::count_if(best, [](double cosine) { return cosine > kNearCosine; }) <= kMostNear) break;
+  const int64_t fewest_own = count_nearer(own, centroids, kOwnCosine) -
+                             static_cast<int64_t>(kMostEstranged * static_cast<double>(own.shape(0)));
+  for (int steps = 0; steps < kMostSteps && count_nearer(rows, moved, kNearCosine) > kMostNear; ++steps) {
+    if (count_nearer(own, moved - step, kOwnCosine) < fewest_own) break;
     moved = moved - step;
   }
   return normalize(moved, 0);
@@ -71,7 +103,8 @@ Tensor away_from(const Tensor& rows, const Tensor& centroids) {
 
 }  // namespace
 
-void turn_away_from_gibberish(const Model& model) {
+void turn_away_from_gibberish(const Setup& setup) {
+  const Model& model = *setup.model;
   if (!model.vocabularies.encoder) return;
   const Selection frozen = model.network.frozen();
   for (size_t head = 0; head < model.recipe.heads.size(); ++head) {
@@ -85,7 +118,7 @@ void turn_away_from_gibberish(const Model& model) {
     const Tensor rows = normalize(model.network.input_of(head, gibberish(model), context).values());
     const Tensor& centroids = scorer->centroids();
     if (centroids.shape(1) < centroids.shape(0))
-      copy_values(away_from(rows, normalize(centroids, 0)), centroids);
+      copy_values(away_from(rows, own_rows(setup, head), normalize(centroids, 0)), centroids);
   }
 }
 

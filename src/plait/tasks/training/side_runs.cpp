@@ -48,7 +48,7 @@ Setup train_aside(const Setup& main, Recipe recipe, Vocabularies known, const Mo
                      base);
   setup.model->network.move_to(options.device);
   Run(options, setup, notes).finish();
-  turn_away_from_gibberish(*setup.model);
+  turn_away_from_gibberish(setup);
   return setup;
 }
 
