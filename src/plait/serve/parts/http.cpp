@@ -6,10 +6,10 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <boost/beast/http/write.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -166,7 +166,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     if (!parser_->is_header_done() || std::exchange(has_continued_, true) ||
         !boost::beast::iequals(parser_->get()[beast::field::expect], "100-continue"))
       return read();
-    response_ = {beast::status::continue_, 11};
+    output_ = "HTTP/1.1 100 Continue\r\n\r\n";
     write();
   }
 
@@ -186,8 +186,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
                                  .authorization = copy_of(message[beast::field::authorization]),
                                  .body = std::move(message.body())},
                      .respond = [self = shared_from_this()](Response response) {
-                       asio::dispatch(self->loop_.executor(), [self, sent = std::move(response)]() mutable {
-                         self->send(std::move(sent), self->parser_->keep_alive());
+                       asio::dispatch(self->loop_.executor(), [self, sent = std::move(response)] {
+                         self->send(sent, self->parser_->keep_alive());
                        });
                      }});
   }
@@ -196,31 +196,39 @@ class Connection : public std::enable_shared_from_this<Connection> {
     send(loop_.shared.handler->refuse(status, problem), /*keeps_alive=*/false);
   }
 
-  void send(Response response, bool keeps_alive) {
-    response_ = {static_cast<beast::status>(response.status), keeps_alive ? parser_->get().version() : 11};
-    response_.keep_alive(keeps_alive && !loop_.is_stopping());
-    response_.set(beast::field::content_type, response.content_type);
-    response_.set("X-Content-Type-Options", "nosniff");
-    for (const auto& [name, value] : response.headers) response_.set(name, value);
-    response_.content_length(response.body.size());
-    if (!is_head_) response_.body() = std::move(response.body);
+  // Beast's serializer would take a tenth of what HTTP adds to a lone request.
+  void send(const Response& response, bool keeps_alive) {
+    keeps_alive_ = keeps_alive && !loop_.is_stopping();
+    output_.append("HTTP/1.1 ").append(std::to_string(static_cast<int>(response.status))) += ' ';
+    output_.append(reason_of(response.status)) += "\r\n";
+    const auto add = [this](std::string_view name, std::string_view value) {
+      output_.append(name).append(": ").append(value) += "\r\n";
+    };
+    add("Connection", keeps_alive_ ? "keep-alive" : "close");
+    add("Content-Type", response.content_type);
+    add("X-Content-Type-Options", "nosniff");
+    for (const auto& [name, value] : response.headers) add(name, value);
+    add("Content-Length", std::to_string(response.body.size()));
+    output_ += "\r\n";
+    if (!is_head_) output_ += response.body;
     enter(Phase::writing, timeout());
     write();
   }
 
   void write() {
-    beast::async_write(socket_, response_,
-                       [this, self = shared_from_this()](const error_code& error, size_t) {
-                         if (error) return close();
-                         if (phase_ == Phase::reading) return read();
-                         std::string().swap(response_.body());
-                         if (response_.keep_alive()) return await_request(kKeepAlive);
-                         // To close with input unread would reset the connection, and the client might never
-                         // see the reply.
-                         socket_.shutdown(Socket::shutdown_send, ignored_);
-                         enter(Phase::lingering, kLinger);
-                         read();
-                       });
+    asio::async_write(socket_, asio::buffer(output_),
+                      [this, self = shared_from_this()](const error_code& error, size_t) {
+                        if (error) return close();
+                        output_.clear();
+                        if (output_.capacity() > kReadBytes) output_.shrink_to_fit();
+                        if (phase_ == Phase::reading) return read();
+                        if (keeps_alive_) return await_request(kKeepAlive);
+                        // To close with input unread would reset the connection, and the client might never
+                        // see the reply.
+                        socket_.shutdown(Socket::shutdown_send, ignored_);
+                        enter(Phase::lingering, kLinger);
+                        read();
+                      });
   }
 
   void close() {
@@ -242,7 +250,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool is_head_ = false;
   bool has_continued_ = false;
   bool is_late_ = false;
-  beast::response<beast::string_body> response_;
+  bool keeps_alive_ = false;
+  std::string output_;
   error_code ignored_;
 };
 
@@ -269,6 +278,7 @@ void Loop::forget(const std::shared_ptr<Connection>& connection) {
 // The handler is called after the events that are at hand, so it waits for nothing, and under load gets a
 // batch.
 void Loop::hand_over(Exchange exchange) {
+  if (connections_.size() == 1) return shared.handler->handle({&exchange, 1});
   ready_.push_back(std::move(exchange));
   if (ready_.size() > 1) return;
   asio::post(executor(), [this] {
