@@ -161,7 +161,7 @@ void add_learning(CLI::App& train, Arguments& arguments) {
 
 void add_train(CLI::App& app, Arguments& arguments) {
   CLI::App& train =
-      add_command(app, Command::train, "train", "Train a model on labelled sequences", arguments);
+      add_command(app, Command::train, "train", "Train a model on labelled sentences", arguments);
   TrainOptions& options = arguments.train;
   add_learning(train, arguments);
   add_number(train, "--folds", "Without --dev, score a small corpus on N folds; 0 skips that (default: 4)",
@@ -221,7 +221,7 @@ void add_distill(CLI::App& app, Arguments& arguments) {
 }
 
 void add_eval(CLI::App& app, Arguments& arguments) {
-  CLI::App& eval = add_command(app, Command::eval, "eval", "Score a model on labelled sequences", arguments);
+  CLI::App& eval = add_command(app, Command::eval, "eval", "Score a model on labelled sentences", arguments);
   add_path(eval, "DIR", "", "The model", arguments.model)->required();
   add_path(eval, "FILE", "", "The corpus", arguments.file)->required();
   eval.add_flag("--mistakes", arguments.evaluate.mistakes, "List the wrong sentences");

@@ -280,6 +280,16 @@ def test_a_list_of_one_column_changes_no_value(scratch, train, tmp_path):
     assert found(tagger, "weather in OSLO") == [("city", "OSLO", None)]
 
 
+@pytest.mark.parametrize("title", ["City", "name", '"Value"'])
+def test_a_spreadsheets_title_is_no_value(title, scratch, train, tmp_path):
+    (tmp_path / "list.csv").write_text(f"{title}\nOslo\nRome\n")
+    answers = [
+        train(scratch / "trips.yml", values={"city": values}, epochs=1).predict("which city name has value")
+        for values in (tmp_path / "list.csv", ["Oslo", "Rome"])
+    ]
+    assert answers[0] == answers[1]
+
+
 def test_without_entities_no_pattern_finds_any(scratch, train):
     tagger = train(scratch / "trips.yml", fields={"entities": "none"}, epochs=1)
     assert found(tagger, "where is AB-42 now") == []

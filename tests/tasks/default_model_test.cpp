@@ -226,7 +226,7 @@ TEST(DefaultModel, HoldsOutDevDataOrSaysThatItOverlaps) {
 
   const Sentences dev = {sentence_of("go", "fly home"), sentences[0]};
   EXPECT_THAT(train_on(sentences, {.dev = dev, .epochs = 1}).warnings,
-              ElementsAre(HasSubstr("1 of the 2 dev sequences")));
+              ElementsAre(HasSubstr("1 of the 2 dev sentences")));
 }
 
 // The model is sure of its own view, so dev labels that often disagree with it call for a higher temperature.

@@ -226,7 +226,7 @@ TEST_F(CrossVal, FindsTheMislabelledLineAndItsFile) {
   EXPECT_THAT(run(command).out,
               AllOf(HasSubstr("b.txt:5: "), HasSubstr("intent accuracy 98.3% (91.1 to 99.7)")));
   EXPECT_EQ(run(command + " --json --threads 1").out, io::to_json(result) + '\n');
-  expect_one_error("plait crossval --train a.txt --folds 31", 1, "31 folds need as many distinct sequences");
+  expect_one_error("plait crossval --train a.txt --folds 31", 1, "31 folds need as many distinct sentences");
 }
 
 TEST_F(CrossVal, InspectNamesASentenceUnderTwoLabels) {

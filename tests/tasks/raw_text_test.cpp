@@ -166,7 +166,7 @@ TEST(RawText, ALongDocumentTrainsAsItsSentences) {
     std::string notes;
   } listener;
   train({.train = Sentences{document}, .epochs = 1, .progress = &listener});
-  EXPECT_THAT(listener.notes, HasSubstr("on 30 sequences"));
+  EXPECT_THAT(listener.notes, HasSubstr("on 30 sentences"));
 }
 
 TEST(RawText, AnAnswerThatCannotFitIsRefused) {

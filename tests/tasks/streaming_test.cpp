@@ -145,8 +145,7 @@ class Streaming : public ::testing::Test {
   }
 
   testing::Scratch scratch;
-  Progress silence;
-  Notes notes{silence};
+  Notes notes;
 };
 
 TEST_F(Streaming, EachPassGivesEverySentenceOnceHoweverTheFilesWereSaved) {

@@ -92,6 +92,10 @@ void append_code_point(std::string& text, int32_t code_point) {
   text.append(reinterpret_cast<const char*>(bytes), utf8proc_encode_char(code_point, bytes));
 }
 
+int64_t count_code_points(std::string_view text) {
+  return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0) != 0x80; });
+}
+
 std::vector<size_t> code_point_starts(std::string_view text) {
   std::vector<size_t> starts = {0};
   for (std::string_view rest = text; !rest.empty();) {

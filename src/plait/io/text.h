@@ -39,6 +39,7 @@ size_t find_invalid_utf8(std::string_view text);
 // UTF-8.
 int32_t take_code_point(std::string_view& text);
 void append_code_point(std::string& text, int32_t code_point);
+int64_t count_code_points(std::string_view text);
 // The byte at which each code point starts, and then the size of the text.
 std::vector<size_t> code_point_starts(std::string_view text);
 

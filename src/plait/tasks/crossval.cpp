@@ -51,8 +51,7 @@ CrossValidation cross_validate(TrainOptions options) {
   options.dev.reset();
   if (options.folds < 2) fail("crossval: expected at least 2 folds, got {}", *options.folds);
   check_options(options);
-  Progress silence;
-  Notes notes{distributed::rank() == 0 && options.progress != nullptr ? *options.progress : silence};
+  Notes notes{distributed::rank() == 0 ? options.progress : nullptr};
   Setup setup = set_up(options, {.origin = options.init ? load_model(*options.init) : nullptr}, notes,
                        /*cross_validates=*/true);
   const int64_t epochs = Curriculum::of(setup)->plan().epochs;

@@ -129,8 +129,7 @@ Agreement agreement_of(const Tagger& teacher, const Tagger& student, std::span<c
 }  // namespace
 
 Distillation distill(const Tagger& teacher, const DistillOptions& options) {
-  Progress silence;
-  Notes notes{options.progress != nullptr ? *options.progress : silence};
+  Notes notes{options.progress};
   check(teacher.model(), options, notes);
   TrainOptions training = student_options(teacher.model(), options);
   check_options(training);

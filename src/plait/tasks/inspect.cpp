@@ -59,8 +59,7 @@ void summarize_spans(const data::Field& words, const data::Field& tags, std::spa
 }
 
 TextSummary summarize(const Recipe& recipe, data::Corpus corpus) {
-  Progress silence;
-  Notes notes{silence};
+  Notes notes;
   {
     TrainingCorpus as_in_training(recipe, corpus);
     as_in_training.report(recipe, /*is_new=*/true, notes);

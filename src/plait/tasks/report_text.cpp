@@ -154,7 +154,7 @@ std::string illegal_tags_of(const TextSummary& summary) {
 
 std::string text_of(const TextSummary& summary) {
   std::string text =
-      formatted("{}, {}, {}", counted(summary.sequences, "sequence"), counted(summary.tokens, "token"),
+      formatted("{}, {}, {}", counted(summary.sequences, "sentence"), counted(summary.tokens, "token"),
                 counted(summary.distinct_words, "distinct word"));
   if (summary.notation) text += formatted(", spans in {}", to_string(*summary.notation));
   text += '\n' + counts_of("label", summary.labels) + counts_of("span", summary.spans) +
@@ -284,13 +284,13 @@ std::string to_text(const CrossValidation& result) {
   for (const auto& [threshold, answered, accuracy] : result.thresholds)
     rows.push_back({formatted("{:.2f}", threshold), percent(answered), accuracy ? percent(*accuracy) : "-"});
   return formatted("{}{}\n{}{} scored in {}, with 95% intervals:\n{}\n", text, table_of(std::move(rows), 1),
-                   suspects_of(result), counted(evaluation.sequences, "sequence"),
+                   suspects_of(result), counted(evaluation.sequences, "sentence"),
                    counted(result.folds, "fold"), main_scores(evaluation, /*with_intervals=*/true));
 }
 
 std::string to_text(const TrainResult& result) {
   const Tally& epoch = result.last_epoch;
-  std::string text = formatted("{}, {}\nlast epoch: loss {:.4f}, error {}, {}, {} tokens/s\n",
+  std::string text = formatted("{} in all, {}\nlast epoch: loss {:.4f}, error {}, {}, {} tokens/s\n",
                                counted(result.parameters, "parameter"), counted(result.epochs, "epoch"),
                                epoch.loss(), percent(epoch.error()), counted(epoch.tokens, "token"),
                                with_commas(static_cast<int64_t>(epoch.tokens_per_second())));
@@ -337,7 +337,7 @@ std::string to_text(const Evaluation& evaluation) {
     if (evaluation.options.confusions) text += confusions_of(head) + '\n';
   }
   text += role_tables(evaluation) + text_of(evaluation.notes, evaluation.warnings);
-  return formatted("{}{}, {}\n{}\n", text, counted(evaluation.sequences, "sequence"),
+  return formatted("{}{}, {}\n{}\n", text, counted(evaluation.sequences, "sentence"),
                    counted(evaluation.tokens, "token"), headline(evaluation));
 }
 

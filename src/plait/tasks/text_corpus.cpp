@@ -50,8 +50,7 @@ TextCorpus::TextCorpus(const CorpusSource& source) {
   constexpr const char* kName = "a text corpus";
   if (source.holds_ids()) fail<FileError>("{}: expected text, but a CTF file holds ids", source.name());
   const Recipe recipe = parse_recipe(io::parse_toml(kReadingRecipe, kName), kName);
-  Progress silence;
-  Notes notes{silence};
+  Notes notes;
   Setup setup =
       set_up({.train = source.content, .reading = source.reading, .window = 0}, {.recipe = &recipe}, notes);
   reader_ = setup.model;

@@ -33,20 +33,10 @@ TrainResult finished_in_place(const TrainOptions& options, const Checkpoint& che
       parameter_count(tagger.model())};
 }
 
-// Of a corpus that streams, the first window is a sample.
-void start_heads(const Setup& setup) {
-  const Model& model = *setup.model;
-  if (const auto* dataset = std::get_if<Dataset>(&setup.train))
-    return start_at_centroids(model, *dataset, setup.origin.get());
-  if (!has_centroids(model)) return;
-  const Tensor key = random::key(model.recipe.training.seed, kChunksStream);
-  start_at_centroids(model, encode(model, std::get<CorpusStream>(setup.train).window(key, 0)),
-                     setup.origin.get());
-}
-
 TrainResult take_run(const TrainOptions& options, Setup& setup, std::optional<Checkpoint> checkpoint,
                      const Lineage& lineage, Notes& notes) {
-  if (!checkpoint) start_heads(setup);
+  if (!checkpoint && has_centroids(*setup.model))
+    setup.with_sample([&](const Dataset& data) { start_at_centroids(*setup.model, data, setup.origin.get()); });
   setup.model->network.move_to(options.device);
   // A stop in the middle of a step would lose the work since the last checkpoint.
   std::optional<Uninterrupted> between_steps;
@@ -78,9 +68,8 @@ TrainResult take_run(const TrainOptions& options, Setup& setup, std::optional<Ch
 TrainResult train(const TrainOptions& options) { return train_with(options, nullptr); }
 
 TrainResult train_with(const TrainOptions& options, const Tutor* tutor) {
-  Progress silence;
   const bool leads = distributed::rank() == 0;  // only that rank prints and saves
-  Notes notes{leads && options.progress != nullptr ? *options.progress : silence};
+  Notes notes{leads ? options.progress : nullptr};
   check_options(options);
   if (distributed::size() > 1) {
     notes.note(formatted("{} ranks share each minibatch; this one has {}", distributed::size(),

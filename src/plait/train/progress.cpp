@@ -38,13 +38,12 @@ struct Outlook {
         static_cast<double>(epoch.number - 1) + std::min(1.0, rate(epoch.tally.tokens, epoch.planned_tokens));
     const double tokens_left =
         (static_cast<double>(epoch.of) - epochs_done) * static_cast<double>(epoch.planned_tokens);
-    const auto seconds = static_cast<int64_t>(rate(tokens_left * run.seconds, run.tokens));
     done = rate(epochs_done, epoch.of);
-    time_left = formatted("{}:{:02} left", seconds / 60, seconds % 60);
+    seconds_left = rate(tokens_left * run.seconds, run.tokens);
   }
 
   double done;
-  std::string time_left;
+  double seconds_left;
 };
 
 class LineProgress final : public Progress {
@@ -57,8 +56,8 @@ class LineProgress final : public Progress {
     unreported_ += minibatch;
     if ((run_ += minibatch).seconds >= next_outlook_) {
       next_outlook_ = run_.seconds + std::max(kSecondsPerOutlook, run_.seconds / 10);
-      const auto [done, time_left] = Outlook(epoch, run_);
-      note(formatted("  {:.0f}% done, {}", 100 * done, time_left));
+      const auto [done, seconds_left] = Outlook(epoch, run_);
+      note(outlook_line(done, seconds_left));
     }
     const int64_t last = epoch.tally.minibatches;
     if (last % kPeriod != 0 && (epoch.number > 1 || last > kFirstFew)) return;
@@ -98,10 +97,10 @@ class BarProgress final : public Progress {
     run_ += minibatch;
     if (run_.seconds < next_drawing_) return;
     next_drawing_ = run_.seconds + kSecondsPerDrawing;
-    const auto [done, time_left] = Outlook(epoch, run_);
+    const auto [done, seconds_left] = Outlook(epoch, run_);
     const std::string line =
         formatted("[{:<{}}] {:3.0f}% {}, {}, {}", std::string(static_cast<size_t>(done * kCells), '='),
-                  kCells, 100 * done, time_left, scores(epoch.tally), speed(run_));
+                  kCells, 100 * done, time_left(seconds_left), scores(epoch.tally), speed(run_));
     // A line that wraps could not be redrawn.
     write(stream_, formatted("{}{}", kEraseLine, line.substr(0, columns() - 1)));
   }
@@ -139,6 +138,15 @@ Tally& Tally::operator+=(const Tally& other) {
   untimed_tokens += other.untimed_tokens;
   learning_rate = other.learning_rate;
   return *this;
+}
+
+std::string time_left(double seconds) {
+  const auto whole = static_cast<int64_t>(seconds);
+  return formatted("{}:{:02} left", whole / 60, whole % 60);
+}
+
+std::string outlook_line(double share_done, double seconds_left) {
+  return formatted("  {:.0f}% done, {}", 100 * share_done, time_left(seconds_left));
 }
 
 std::unique_ptr<Progress> line_progress(std::FILE* stream) { return std::make_unique<LineProgress>(stream); }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "plait/train/metrics.h"
@@ -47,6 +48,11 @@ class Progress {
   virtual void minibatch_done(const Epoch& /*epoch*/, const Tally& /*minibatch*/) {}
   virtual void epoch_done(const Epoch& /*epoch*/) {}
 };
+
+// As in "1:05 left".
+std::string time_left(double seconds);
+// The line that tells how far a long job is.
+std::string outlook_line(double share_done, double seconds_left);
 
 // A line for each of the first 10 minibatches, then for every 100, and for the epoch.
 std::unique_ptr<Progress> line_progress(std::FILE* stream);

@@ -6,6 +6,7 @@
 #include "plait/core/format.h"
 #include "plait/corpus/formats/formats.h"
 #include "plait/corpus/parts/values.h"
+#include "plait/io/text.h"
 #include "plait/io/json_items.h"
 
 namespace plait::corpus {
@@ -21,7 +22,7 @@ data::LabelledSentence read_utterance(const Value& item, const std::string& inte
   for (const Value& piece : list_at(item, "data")) {
     if (find_any(piece, {"text"}) == nullptr) fail("a piece of the utterance lacks the key 'text'");
     const std::string text = text_at(piece, "text");
-    const int64_t start = std::exchange(length, length + count_code_points(text));
+    const int64_t start = std::exchange(length, length + io::count_code_points(text));
     sentence.text += text;
     // The entity is the slot's type, such as "snips/datetime".
     if (const Value* label = find_any(piece, {"slot_name", "entity"}))

@@ -143,7 +143,7 @@ bool has_spaces(const std::string& cell) {
 // In a script without spaces, a sentence shows only by its length.
 bool is_phrase(const std::string& cell) {
   constexpr int64_t kLongestWord = 4;
-  const int64_t length = count_code_points(cell);
+  const int64_t length = io::count_code_points(cell);
   return has_spaces(cell) || (length > kLongestWord && std::ssize(cell) > 2 * length);
 }
 

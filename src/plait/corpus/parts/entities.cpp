@@ -97,8 +97,8 @@ void place_by_search(Mention& mention, std::string_view text) {
         "entities=none",
         in_quotes(sought), place == std::string_view::npos ? "nowhere" : "more than once");
   }
-  mention.entity.start = count_code_points(text.substr(0, place));
-  mention.entity.end = mention.entity.start + count_code_points(sought);
+  mention.entity.start = io::count_code_points(text.substr(0, place));
+  mention.entity.end = mention.entity.start + io::count_code_points(sought);
   mention.is_placed = true;
 }
 
@@ -169,7 +169,7 @@ class EntityReader::Ruler {
     const int64_t length = std::ssize(bytes_) - 1;
     for (int64_t start = 0, end = 1; start < length; start = end++) {
       while (end < length && joins_the_last(at(end))) ++end;
-      const int64_t count = end - start == 1 ? 1 : count_code_points(io::composed(slice({start, end})));
+      const int64_t count = end - start == 1 ? 1 : io::count_code_points(io::composed(slice({start, end})));
       std::fill_n(&composed_[start], end - start, composed_[start]);
       composed_[end] = composed_[start] + count;
     }

@@ -76,7 +76,7 @@ class MarkupReader {
 
   void append(std::string_view text) {
     result_.text += text;
-    length_ += count_code_points(text);
+    length_ += io::count_code_points(text);
   }
 
   void add(std::string_view text, std::vector<data::Entity> entities) {

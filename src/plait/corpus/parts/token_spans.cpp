@@ -51,7 +51,7 @@ void join_tokens(data::LabelledSentence& sentence, TokenEnd end) {
   sentence.text.clear();
   for (const std::string& token : sentence.tokens) {
     sentence.text.append(starts.size() > 1 ? " " : "").append(token);
-    starts.push_back(starts.back() + count_code_points(token) + 1);
+    starts.push_back(starts.back() + io::count_code_points(token) + 1);
   }
   for (data::Entity& entity : *sentence.entities) {
     if (!fits(entity, end, std::ssize(sentence.tokens)))

@@ -137,10 +137,6 @@ bool is_class_vector(const Value& value) {
          });
 }
 
-int64_t count_code_points(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0) != 0x80; });
-}
-
 int64_t count_words(std::string_view text) {
   int64_t count = 0;
   while (!io::take_word(text).empty()) ++count;

@@ -34,7 +34,6 @@ std::optional<io::Value> list_in(const io::Value* value);
 // Whether it is a list of at least two flags or numbers from 0 to 1, as one for each class would be.
 bool is_class_vector(const io::Value& value);
 
-int64_t count_code_points(std::string_view text);
 int64_t count_words(std::string_view text);
 // Without spaces, tabs and line breaks at its ends.
 std::string_view stripped(std::string_view text);

@@ -61,8 +61,6 @@ std::string reply_of(std::string_view text, std::span<const Ranked> ranking,
   return json.close_list().close_object().take();
 }
 
-int64_t code_points_in(std::string_view text) { return std::ssize(io::code_point_starts(text)) - 1; }
-
 // One for each value, and for each item of a value that is a list. As in Rasa, all lie where the whole object
 // does.
 void write_entities_in(JsonWriter& json, const Value::Table& object, int64_t start, int64_t end) {
@@ -116,7 +114,7 @@ std::optional<std::string> rasa_payload_reply(std::string_view text, int64_t mos
     return std::nullopt;
   const Ranked named{intent, std::min(*confidence, 1.0)};
   return reply_of(payload, {&named, 1}, {}, [&](JsonWriter& json) {
-    write_entities_in(json, values, code_points_in(payload.substr(0, brace)), code_points_in(payload));
+    write_entities_in(json, values, io::count_code_points(payload.substr(0, brace)), io::count_code_points(payload));
   });
 }
 

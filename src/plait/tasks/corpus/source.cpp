@@ -163,7 +163,7 @@ void split_again(const Recipe& recipe, data::Corpus& corpus, const text::Tokeniz
 
 void require_labels(const Recipe& recipe, const std::string& corpus, int64_t sequences,
                     const std::vector<bool>& labelled) {
-  if (sequences == 0) fail<FileError>("{}: the file is empty; expected labelled sequences", corpus);
+  if (sequences == 0) fail<FileError>("{}: the file is empty; expected labelled sentences", corpus);
   if (std::count(labelled.begin() + 1, labelled.end(), true) == 0)
     fail_without_labels(corpus, recipe.fields[1]);
 }

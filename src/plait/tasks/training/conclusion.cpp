@@ -70,7 +70,7 @@ Conclusion conclude(Setup& setup, int64_t epochs, const TrainOptions& options, N
   if (probes.empty()) return conclusion;
   conclusion.scores = score_probes(setup, probes);
   if (setup.held_out > 0) {
-    notes.note(formatted("learning the {} that were held out", io::counted(setup.held_out, "sequence")));
+    notes.note(formatted("learning the {} that were held out", io::counted(setup.held_out, "sentence")));
     conclusion.model = catch_up(setup, epochs, options);
     const data::Corpus held_out = held_out_of(setup);
     conclusion.model->ngrams = fit_ngrams_to(setup, *conclusion.model, &held_out);

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "plait/core/strided.h"
-#include "plait/nn/cosine.h"
 #include "plait/ops/elementwise.h"
 #include "plait/ops/linear.h"
 #include "plait/ops/norms.h"
@@ -13,6 +12,7 @@
 #include "plait/ops/reductions.h"
 #include "plait/ops/views.h"
 #include "plait/tasks/model/features.h"
+#include "plait/tasks/training/pretrained_start.h"
 
 namespace plait {
 namespace {
@@ -63,12 +63,6 @@ Tensor own_rows(const Model& model, size_t head, const Dataset& dataset) {
       model.network.input_of(head, dataset.batch(sample, dataset.pick(sample)), context).values());
 }
 
-Tensor own_rows(const Setup& setup, size_t head) {
-  const Model& model = *setup.model;
-  if (const auto* dataset = std::get_if<Dataset>(&setup.train)) return own_rows(model, head, *dataset);
-  return own_rows(model, head, encode(model, std::get<CorpusStream>(setup.train).window(random::key(0), 0)));
-}
-
 int64_t count_nearer(const Tensor& rows, const Tensor& centroids, double cosine) {
   const std::vector<double> best = max(linear(rows, normalize(centroids, 0)), 1).to_vector<double>();
   return std::ranges::count_if(best, [&](double each) { return each > cosine; });
@@ -108,17 +102,17 @@ void turn_away_from_gibberish(const Setup& setup) {
   if (!model.vocabularies.encoder) return;
   const Selection frozen = model.network.frozen();
   for (size_t head = 0; head < model.recipe.heads.size(); ++head) {
-    const size_t layer = model.recipe.heads[head].layer;
-    const auto* scorer = dynamic_cast<const nn::Cosine*>(&model.network.layer(layer));
-    if (scorer == nullptr || model.target(head).per != Per::sequence ||
-        model.labels(head).size() > kMostIntents ||
-        frozen.takes(model.recipe.layers[layer].name + ".centroids", Role::other))
+    const HeadRecipe& own = model.recipe.heads[head];
+    const Tensor* centroids = centroids_of(model, own);
+    if (centroids == nullptr || model.target(head).per != Per::sequence ||
+        model.labels(head).size() > kMostIntents || centroids->shape(1) >= centroids->shape(0) ||
+        frozen.takes(model.recipe.layers[own.layer].name + ".centroids", Role::other))
       continue;
     nn::Context context;
     const Tensor rows = normalize(model.network.input_of(head, gibberish(model), context).values());
-    const Tensor& centroids = scorer->centroids();
-    if (centroids.shape(1) < centroids.shape(0))
-      copy_values(away_from(rows, own_rows(setup, head), normalize(centroids, 0)), centroids);
+    const Tensor sentences =
+        setup.with_sample([&](const Dataset& dataset) { return own_rows(model, head, dataset); });
+    copy_values(away_from(rows, sentences, normalize(*centroids, 0)), *centroids);
   }
 }
 

@@ -152,6 +152,7 @@ class GlossaryUser {
           evidence.push_back({name, text::named_pattern(name, each)});
       }
     }
+    // No format that has patterns can stream.
     if (const auto* whole = std::get_if<data::Corpus>(&corpus_.content)) gather_evidence(*whole, evidence);
     std::span<const PatternEvidence> rest = evidence;
     for (const auto& [name, table] : patterns) {

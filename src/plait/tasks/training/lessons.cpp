@@ -337,8 +337,7 @@ void Lessons::require_same(const fs::path& folder, const Tagger& teacher, const 
                            int64_t seed) {
   if (!fs::exists(folder / kSummaryFile))
     fail<FileError>("cannot resume: there are no answers of a teacher in {}", folder.string());
-  Progress silence;
-  Notes notes{silence};
+  Notes notes;
   Fingerprint fingerprint(teacher, read_labelled(teacher.model(), options, notes), options, seed);
   for_each_text(options.unlabelled, notes, [&](const std::string& text) { fingerprint.add(text); });
   Value summary = read_summary(folder);

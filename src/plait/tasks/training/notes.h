@@ -12,15 +12,15 @@ namespace plait {
 
 // Tells the user what a run does. Warnings are also kept for the result, in case nobody listens.
 struct Notes {
-  Progress& progress;
+  Progress* progress = nullptr;  // null if nobody does
   std::vector<std::string> warnings;
   std::optional<std::vector<std::string>> held;
 
   void note(std::string_view line) {
     if (held) {
       held->emplace_back(line);
-    } else {
-      progress.note(line);
+    } else if (progress != nullptr) {
+      progress->note(line);
     }
   }
   void warn(const std::string& line) {

@@ -22,10 +22,6 @@ namespace {
 constexpr int64_t kMostOfALabel = 20;
 constexpr int64_t kMinibatchTokens = 500;
 
-const nn::Cosine* cosine_of(const Model& model, const HeadRecipe& head) {
-  return dynamic_cast<const nn::Cosine*>(&model.network.layer(head.layer));
-}
-
 // Those in which a label from `first_new` on is still short of examples, in a random order.
 std::vector<int64_t> sample_of_new_labels(const data::Sequences& targets, int32_t first_new, int32_t labels) {
   std::vector<int64_t> counts(labels);
@@ -94,15 +90,20 @@ bool started_from(const Model& model, const LoadedEncoder& encoder) {
                                                   find(encoder.body, "positions.table")->to_vector<float>();
 }
 
+const Tensor* centroids_of(const Model& model, const HeadRecipe& head) {
+  const auto* scorer = dynamic_cast<const nn::Cosine*>(&model.network.layer(head.layer));
+  return scorer != nullptr ? &scorer->centroids() : nullptr;
+}
+
 bool has_centroids(const Model& model) {
   return std::ranges::any_of(model.recipe.heads,
-                             [&](const HeadRecipe& head) { return cosine_of(model, head) != nullptr; });
+                             [&](const HeadRecipe& head) { return centroids_of(model, head) != nullptr; });
 }
 
 void start_at_centroids(const Model& model, const Dataset& dataset, const Model* base) {
   for (size_t head = 0; head < model.recipe.heads.size(); ++head) {
-    if (const nn::Cosine* scorer = cosine_of(model, model.recipe.heads[head]))
-      start_head(model, head, scorer->centroids(), dataset, base != nullptr ? base->labels(head).size() : 0);
+    if (const Tensor* centroids = centroids_of(model, model.recipe.heads[head]))
+      start_head(model, head, *centroids, dataset, base != nullptr ? base->labels(head).size() : 0);
   }
 }
 

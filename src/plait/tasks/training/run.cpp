@@ -116,7 +116,9 @@ Tally Run::fit() {
   std::optional<Profiler> profiler;
   if (options_.profile) profiler.emplace(options_.device);
   try {
-    const Tally last_epoch = trainer_.fit(curriculum_->minibatches(), plan_.epochs, notes_.progress, hooks);
+    Progress silence;
+    const Tally last_epoch = trainer_.fit(curriculum_->minibatches(), plan_.epochs,
+                                          notes_.progress != nullptr ? *notes_.progress : silence, hooks);
     if (profiler) profile_ = profiler->profile();
     return last_epoch;
   } catch (const Diverged& divergence) {

@@ -163,14 +163,14 @@ std::optional<data::Corpus> stand_in_for_dev(const Recipe& recipe, TrainingCorpu
     setup.spare = corpus.sample(replayed * dev->size());
     setup.spare.append(*dev);
     notes.note(formatted("no --dev: holding out {} of the {} as dev{}; they are learned at the end",
-                         io::with_commas(dev->size()), counted(sequences, "training sequence"), which));
+                         io::with_commas(dev->size()), counted(sequences, "training sentence"), which));
   } else if (!setup.folds.empty()) {
     notes.note(
-        formatted("no --dev: scores and confidence will come from cross-validation on {} of the sequences{}",
+        formatted("no --dev: scores and confidence will come from cross-validation on {} of the sentences{}",
                   counted(std::ssize(setup.folds), "fold"), which));
   } else {
     notes.note(formatted(
-        "no --dev, and too few sequences to hold out any{}: the last model is kept, and not calibrated",
+        "no --dev, and too few sentences to hold out any{}: the last model is kept, and not calibrated",
         which));
   }
   return dev;
@@ -189,8 +189,7 @@ text::SynonymTable require_same_extras(const TrainOptions& options, const Start&
                                        const data::Vocabulary& words) {
   const Model& resumed = *start.resumed;
   const Vocabularies& had = resumed.vocabularies;
-  Progress silence;
-  Notes notes{silence};
+  Notes notes;
   Vocabularies given{.fields = had.fields, .splitting = had.splitting};
   if (start.origin) given.value_lists = start.origin->vocabularies.value_lists;
   // Up to format version 3, a checkpoint did not tell whether its lists came from --init.
@@ -223,7 +222,7 @@ data::Corpus read_dev(const Recipe& recipe, const Vocabularies& known, const Cor
   if (const std::vector<int64_t> lines = lines_also_in(dev, *in_memory); !lines.empty()) {
     notes.warn(formatted(
         "{} of the {} also stand in the training data, which flatters dev scores; the first is at {}:{}",
-        io::with_commas(std::ssize(lines)), counted(dev.size(), "dev sequence"), dev.name, lines[0]));
+        io::with_commas(std::ssize(lines)), counted(dev.size(), "dev sentence"), dev.name, lines[0]));
   }
   return dev;
 }
@@ -235,7 +234,7 @@ void introduce(const Model& model, int64_t sequences, int64_t tokens, const Reci
     return !frozen.names.empty() && frozen.takes(each.name, Role::other);
   });
   notes.note(formatted("training {} on {} ({})", counted(element_count(learned), "parameter"),
-                       counted(sequences, "sequence"), counted(tokens, "token")));
+                       counted(sequences, "sentence"), counted(tokens, "token")));
   if (const nn::Encoder* encoder = model.network.encoder()) {
     const int64_t layers = encoder->options().layers;
     notes.note(formatted("fine-tuning {} of the encoder's {}", layers - model.network.frozen_layer_count(),
@@ -277,6 +276,11 @@ void warn_of_absent_labels(const Model& base, std::span<const data::Census> cens
 int64_t Setup::window() const {
   const auto* stream = std::get_if<CorpusStream>(&train);
   return stream != nullptr ? stream->window_tokens() : 0;
+}
+
+Dataset Setup::first_window() const {
+  const Tensor key = random::key(model->recipe.training.seed, kChunksStream);
+  return encode(*model, std::get<CorpusStream>(train).window(key, 0));
 }
 
 void check_options(const TrainOptions& options) {
@@ -333,7 +337,7 @@ Setup set_up(const TrainOptions& options, const Start& start, Notes& notes, bool
   if (cross_validates) {
     deal_folds(recipe, corpus, recipe.training.folds, /*fewest=*/0, recipe.training.seed, setup);
     if (setup.folds.empty()) {
-      fail("{}: {} need as many distinct sequences{}", corpus.name(), counted(recipe.training.folds, "fold"),
+      fail("{}: {} need as many distinct sentences{}", corpus.name(), counted(recipe.training.folds, "fold"),
            start.origin ? " with words that are new to the saved model" : "");
     }
   } else {

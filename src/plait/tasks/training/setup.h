@@ -46,6 +46,14 @@ struct Setup {
 
   // In tokens; 0 for a corpus in memory.
   int64_t window() const;
+
+  // Calls `use` with the training data, or with its first window if it streams.
+  template <class Use>
+  auto with_sample(const Use& use) const {
+    const auto* dataset = std::get_if<Dataset>(&train);
+    return dataset != nullptr ? use(*dataset) : use(first_window());
+  }
+  Dataset first_window() const;
 };
 
 struct Checkpoint;

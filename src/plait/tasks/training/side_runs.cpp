@@ -39,8 +39,7 @@ Recipe with_epochs(const Recipe& recipe, int64_t epochs, double rate_factor = 1)
 // Adds the corpus's words to `known`, and trains the layers.
 Setup train_aside(const Setup& main, Recipe recipe, Vocabularies known, const Model* base,
                   data::Corpus corpus, const TrainOptions& options) {
-  Progress silence;
-  Notes notes{options.progress != nullptr ? *options.progress : silence};
+  Notes notes{options.progress};
   learn_vocabularies(recipe, data::census_of(corpus), known, /*is_new=*/false, notes);
   Setup setup{.model = new_model(std::move(recipe), std::move(known), base, main.pretrained)};
   setup.model->network.use_frozen_layers(main.model->network.frozen_layers());

@@ -49,11 +49,15 @@ class ListBuilder {
   ListedValues list_;
 };
 
+bool is_a_spreadsheet(const std::filesystem::path& path) {
+  const std::string extension = io::extension_of(path);
+  return extension == ".csv" || extension == ".tsv";
+}
+
 // Names hold commas, so only a CSV file has its columns parted by them.
 io::CsvSyntax syntax_of(const std::filesystem::path& path, io::LineReader& lines) {
   const io::CsvSyntax tabs{'\t', io::CsvSyntax::Quotes::on_its_line};
-  const std::string extension = io::extension_of(path);
-  if (extension != ".csv" && extension != ".tsv") return tabs;
+  if (!is_a_spreadsheet(path)) return tabs;
   constexpr int kLinesSampled = 100;
   constexpr std::array kSeparators = {'\t', ';', ','};  // the first wins a tie
   std::array<int, kSeparators.size()> lines_with = {};
@@ -67,7 +71,7 @@ io::CsvSyntax syntax_of(const std::filesystem::path& path, io::LineReader& lines
   lines.rewind();
   const auto* commonest = std::ranges::max_element(lines_with);
   const char separator = kSeparators[commonest - lines_with.begin()];
-  if (extension == ".csv") return {separator, tabs.quotes};
+  if (io::extension_of(path) == ".csv") return {separator, tabs.quotes};
   if (lines_with[0] == 0 && sampled > 0 && *commonest == sampled) {
     fail<FileError>(
         "{}: the lines have no tab, but each has a '{}'; name the file .csv if that parts two columns, or "
@@ -90,6 +94,14 @@ bool is_header(std::span<const std::string_view> cells) {
          });
 }
 
+// Of a spreadsheet's only column.
+bool is_title(std::span<const std::string_view> cells, std::span<const std::string> labels) {
+  if (cells.size() != 1) return false;
+  const std::string title = io::ascii_lower(io::trimmed(cells[0]));
+  return names_the_texts(title) || title == "value" ||
+         std::ranges::any_of(labels, [&](const std::string& label) { return io::ascii_lower(label) == title; });
+}
+
 // Otherwise "Washington, D.C." among plain names would pass for a text and its canonical form.
 class ColumnCheck {
  public:
@@ -110,7 +122,7 @@ class ColumnCheck {
   int64_t first_with_ = 0, first_without_ = 0;
 };
 
-void read_file(const std::filesystem::path& path, ListBuilder& builder) {
+void read_file(const std::filesystem::path& path, std::span<const std::string> labels, ListBuilder& builder) {
   io::LineReader lines(path);
   const io::CsvSyntax syntax = syntax_of(path, lines);
   io::CsvReader rows(lines, syntax);
@@ -127,6 +139,7 @@ void read_file(const std::filesystem::path& path, ListBuilder& builder) {
       is_reversed = names_the_texts(cells[1]) && !is_one_of(cells[0], {"text", "synonym", "alias"});
       continue;
     }
+    if (builder.empty() && is_a_spreadsheet(path) && is_title(cells, labels)) continue;
     check.add(rows, lines.name());
     try {
       if (cells.size() > 2)
@@ -150,7 +163,7 @@ ListedValues read_values(const Values& list, const text::Tokenizer& tokenizer) {
     fail("values: expected a canonical form for each value in memory of {}, or none",
          io::listed(list.labels));
   ListBuilder builder(tokenizer);
-  if (texts == nullptr) read_file(std::get<std::filesystem::path>(list.values), builder);
+  if (texts == nullptr) read_file(std::get<std::filesystem::path>(list.values), list.labels, builder);
   for (size_t place = 0; texts != nullptr && place < texts->size(); ++place)
     builder.add((*texts)[place], forms.empty() ? "" : forms[place]);
   if (builder.empty()) fail("the list of values for {} is empty", io::listed(list.labels));
