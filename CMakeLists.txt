@@ -9,7 +9,7 @@ option(PLAIT_BUILD_BENCH "Build the benchmarks, which need oneDNN" OFF)
 option(PLAIT_BUILD_FUZZERS "Build the fuzzers, which need Clang" OFF)
 set(PLAIT_SANITIZE "" CACHE STRING "The sanitizers to build with, such as address,undefined or thread")
 option(PLAIT_INSTALL "Give `cmake --install` the command, the libraries and their headers" ${PROJECT_IS_TOP_LEVEL})
-option(PLAIT_UNITY_BUILD "Compile each folder as one file, which shortens a clean build" OFF)
+option(PLAIT_UNITY_BUILD "Compile each folder as one file, which shortens a clean build" ON)
 option(PLAIT_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -78,7 +78,7 @@ configure_for_arm() {
   unpack_packages arm64 arm64 "${libraries[@]}"
   # With no build type only the kernels are optimized, as they are in a release. That saves time.
   configure build/arm --toolchain cmake/Aarch64Toolchain.cmake "-DCMAKE_SYSROOT=$PLAIT_CACHE/arm64" \
-    -DCMAKE_BUILD_TYPE=None -DPLAIT_UNITY_BUILD=ON -DPLAIT_INSTALL=OFF -DPLAIT_BUILD_TESTS=ON \
+    -DCMAKE_BUILD_TYPE=None -DPLAIT_INSTALL=OFF -DPLAIT_BUILD_TESTS=ON \
     "-DPLAIT_TEST_FILES=$(IFS='|' && echo "${files[*]}")"
 }
 

@@ -137,6 +137,7 @@ install_environment() {
   install_packages python3 python3-venv
   step "Installing $requirements in $folder"
   [[ -x $folder/bin/pip && -x $folder/bin/python ]] || "${3:-python3}" -m venv --clear "$folder"
-  "$folder/bin/pip" install --quiet --requirement "$requirements"
+  # Python compiles the few modules that are imported, and pip would take a minute over all of PyTorch's.
+  "$folder/bin/pip" install --quiet --no-compile --requirement "$requirements"
   cp "$requirements" "$installed"
 }
