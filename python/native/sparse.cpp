@@ -86,7 +86,7 @@ constexpr std::string_view kGivesSparse = " -> plait._core.sparse.Matrix";
 std::string giving_sparse(std::string_view signature) { return formatted("{}{}", signature, kGivesSparse); }
 
 // The other factor may be a vector.
-nb::object multiply(const Matrix& own, const Argument& other, bool reflected) {
+nb::object times(const Matrix& own, const Argument& other, bool reflected) {
   if (const Matrix* found = instance_or_null<Matrix>(other.value)) {
     return to_python([&, theirs = *found] {
       const WithoutGil released;
@@ -107,9 +107,9 @@ Matrix plus(const Matrix& a, const Matrix& b, double sign) {
 
 void define_matrix_operators(const Scope& matrix) {
   matrix.def("__matmul__(self, other)", "",
-             [](const Matrix& a, const Argument& b) { return multiply(a, b, false); });
+             [](const Matrix& a, const Argument& b) { return times(a, b, false); });
   matrix.def("__rmatmul__(self, other)", "",
-             [](const Matrix& a, const Argument& b) { return multiply(a, b, true); });
+             [](const Matrix& a, const Argument& b) { return times(a, b, true); });
   for (const char* signature : {"__add__(self, other)", "__radd__(self, other)"})
     matrix.def(signature, "", [](const Matrix& a, const Matrix& b) { return plus(a, b, 1); });
   matrix.def("__sub__(self, other)", "", [](const Matrix& a, const Matrix& b) { return plus(a, b, -1); });
