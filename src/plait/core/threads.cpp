@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <chrono>
 #include <csignal>
 #include <exception>
 #include <optional>
@@ -16,6 +15,8 @@
 #include "plait/core/format.h"
 #include "plait/core/job.h"
 #include "plait/core/one_thread.h"
+#include "plait/core/side_work.h"
+#include "plait/core/waiting.h"
 
 namespace plait {
 namespace {
@@ -23,29 +24,8 @@ namespace {
 using Body = FunctionRef<void(int64_t)>;
 
 thread_local bool inside_loop = false;
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("isb");  // `yield` takes no time on most cores
-#endif
-}
-
-// The gaps within a training step are far shorter than a wake-up, so spin first, and only then sleep.
-// Yielding instead would lose a whole time slice to any other busy process.
-uint32_t wait_for_change(const std::atomic<uint32_t>& word, uint32_t old) {
-  constexpr int kSpins = 256;
-  constexpr std::chrono::microseconds kAwake{300};
-  for (int spin = 0; spin < kSpins && word.load(std::memory_order_relaxed) == old; ++spin) relax();
-  if (word.load(std::memory_order_relaxed) == old) {
-    const auto deadline = std::chrono::steady_clock::now() + kAwake;
-    while (word.load(std::memory_order_relaxed) == old && std::chrono::steady_clock::now() < deadline)
-      relax();
-    word.wait(old);
-  }
-  return word.load(std::memory_order_acquire);
-}
+// Rises whenever the workers have something new to look at.
+alignas(64) std::atomic<uint32_t> calls_for_help = 0;
 
 // One thread's unclaimed chunks. The owner takes from the front and the others from the back.
 class alignas(64) Share {
@@ -93,8 +73,7 @@ class ThreadPool {
 
   ~ThreadPool() {
     stopping_ = true;
-    ++loops_started_;
-    loops_started_.notify_all();
+    wake_workers();
     for (std::thread& worker : workers_) worker.join();
   }
 
@@ -106,18 +85,20 @@ class ThreadPool {
     for (int self = 0; self < size(); ++self) {
       shares_[self].assign((count * self + size() - 1) / size(), (count * (self + 1) + size() - 1) / size());
     }
-    ++loops_started_;
-    loops_started_.notify_all();
+    wake_workers();
     work(0);
     for (uint32_t left = unfinished_.load(std::memory_order_acquire); left > 0;) {
-      left = wait_for_change(unfinished_, left);
+      left = SideWork::help() ? unfinished_.load(std::memory_order_acquire) : wait_for_change(unfinished_, left);
     }
     if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
  private:
   void serve(int self) {
-    for (uint32_t seen = 0; !stopping_; work(self)) seen = wait_for_change(loops_started_, seen);
+    for (uint32_t seen = calls_for_help; !stopping_;) {
+      work(self);
+      seen = SideWork::help() ? calls_for_help.load() : wait_for_change(calls_for_help, seen);
+    }
   }
 
   // A worker reads the body only after a claim, and the loop cannot end before that chunk is counted. So the
@@ -145,7 +126,6 @@ class ThreadPool {
   std::exception_ptr failure_;
   std::atomic<bool> failed_ = false;
   std::atomic<bool> stopping_ = false;
-  alignas(64) std::atomic<uint32_t> loops_started_ = 0;
   alignas(64) std::atomic<uint32_t> unfinished_ = 0;
 };
 
@@ -176,6 +156,11 @@ void set_thread_count(int count) {
   if (count < 0 || count > kMaxThreads)
     fail("set_thread_count: expected 0 to {}, got {}", kMaxThreads, count);
   requested_threads = count;
+}
+
+void wake_workers() {
+  ++calls_for_help;
+  calls_for_help.notify_all();
 }
 
 OneThread::OneThread() : was_alone_(std::exchange(inside_loop, true)) {}

@@ -12,6 +12,10 @@ void Sequences::append_sequence(std::span<const int32_t> sequence) {
 
 Sequences Sequences::select(std::span<const int64_t> chosen) const {
   Sequences selected;
+  int64_t tokens = 0;
+  for (const int64_t sequence : chosen) tokens += length(sequence);
+  selected.ids.reserve(tokens);
+  selected.offsets.reserve(chosen.size() + 1);
   for (const int64_t sequence : chosen) selected.append_sequence((*this)[sequence]);
   return selected;
 }

@@ -83,13 +83,20 @@ void run_forward(const Matrix<T>& x, const TimeMajor& order, std::span<const int
   const T* peepholes = peepholes_of<T>(pass);
   const Buffer<T> initial = filled<T>(std::max(width, cell_width), pass.initial_state);
 
-  for_each_row(x.rows, x.columns, [&](int64_t row) {
+  const auto copy_input = [&](int64_t row) {
     std::copy_n(x.row(order.tokens()[row]), x.columns, operands + row * stride);
-    if (row < order.live(0)) std::copy_n(initial.data(), width, hidden_before + row * stride);
-  });
-  const Matrix<T> inputs{operands, x.rows, x.columns, stride};
+  };
+  if (words.empty()) for_each_row(x.rows, x.columns, copy_input);
   const LstmRepeats repeats(order, pass, words);
   const RowGroups* repeated = repeats.inputs();
+  // Of a word that repeats, only the first row is ever read.
+  if (!words.empty()) {
+    for_each_row(repeated ? repeated->size() : x.rows, x.columns,
+                 [&](int64_t group) { copy_input(repeated ? repeated->first_of(group) : group); });
+  }
+  for (int64_t lane = 0; lane < order.live(0); ++lane)
+    std::copy_n(initial.data(), width, hidden_before + lane * stride);
+  const Matrix<T> inputs{operands, x.rows, x.columns, stride};
   const Buffer<T> distinct_inputs(repeated ? repeated->size() * x.columns : 0);
   const Buffer<T> shared_gates(repeated ? repeated->size() * 4 * cell_width : 0);
   multiply(repeated ? repeated->distinct(inputs, distinct_inputs.data()) : inputs, pass.input_weight,
@@ -292,13 +299,13 @@ template <class T>
 void add_up(std::span<const InputGradient<T>> shares, const Tensor& d_x) {
   const int64_t inputs = d_x.shape(1);
   T* output = d_x.mutable_data<T>();
+  const RowAdder<T> add_to;
   for_each_row(d_x.shape(0), 2 * inputs, [&](int64_t token) {
     T* total = output + token * inputs;
     std::fill_n(total, inputs, T{0});
     for (const InputGradient<T>& share : shares) {
       if (share.rows[token] == share.kNoRow) continue;
-      const T* part = share.values.data() + share.rows[token] * inputs;
-      for (int64_t i = 0; i < inputs; ++i) total[i] += part[i];
+      add_to(total, share.values.data() + share.rows[token] * inputs, inputs);
     }
   });
 }
@@ -309,6 +316,7 @@ std::vector<LstmWeightGradients> backward(const Tensor& d_hidden, const Layout& 
                                           const Tensor& d_x) {
   const int64_t tokens = layout.rows();
   const bool pooled = !d_x || !words.empty();
+  const bool has_helpers = available_threads() > 1;
   std::vector<InputGradient<T>> shares(passes.size());
   std::vector<LstmWeightGradients> gradients(passes.size());
   for_each_pass(passes, [&](const LstmPass& pass, int64_t index) {
@@ -332,7 +340,7 @@ std::vector<LstmWeightGradients> backward(const Tensor& d_hidden, const Layout& 
       shares[index] = input_gradient(order, pass, Matrix<T>::of(pooled ? d_gates.by_input : by_token),
                                      pooled ? repeats.inputs() : nullptr);
     }
-    gradients[index] = lstm_weight_gradients(order, pass, repeats, d_gates);
+    gradients[index] = lstm_weight_gradients(order, pass, repeats, d_gates, has_helpers);
   });
   if (d_x) add_up<T>(shares, d_x);
   return gradients;

@@ -10,7 +10,7 @@
 
 namespace plait::kernels {
 
-// What repeats among the operands of an LSTM's pass, which must hold x already.
+// What repeats among the operands of an LSTM's pass, which must hold x already unless there are `words`.
 class LstmRepeats {
  public:
   LstmRepeats(const TimeMajor& order, const LstmPass& pass, std::span<const int64_t> words);

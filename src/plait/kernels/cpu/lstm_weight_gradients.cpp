@@ -3,6 +3,7 @@
 #include <initializer_list>
 
 #include "plait/kernels/cpu/gemm.h"
+#include "plait/kernels/cpu/side_product.h"
 #include "plait/kernels/cpu/thin_product.h"
 #include "plait/kernels/reduce.h"
 
@@ -47,7 +48,7 @@ Tensor transposed_states(const Matrix<T>& states, const TimeMajor& order, const 
 }  // namespace
 
 LstmWeightGradients lstm_weight_gradients(const TimeMajor& order, const LstmPass& pass,
-                                          const LstmRepeats& repeats, const GateGradients& d_gates) {
+                                          const LstmRepeats& repeats, const GateGradients& d_gates, bool has_helpers) {
   const Tensor& by_input = d_gates.by_input;
   const Tensor d_bias = Tensor::empty(pass.bias.spec());
   reduce(Reducer::sum, by_input.compact(Shape{1} + by_input.shape()), d_bias);
@@ -55,9 +56,15 @@ LstmWeightGradients lstm_weight_gradients(const TimeMajor& order, const LstmPass
     const Matrix<T> inputs = Matrix<T>::of(pass.operands).columns_of(0, pass.input_weight.shape(0));
     const Matrix<T> states =
         Matrix<T>::of(pass.operands).columns_of(inputs.columns, pass.recurrent_weight.shape(0));
-    return {ThinProduct::lazily(transposed_inputs(inputs, repeats.inputs()), Matrix<T>::of(by_input)),
-            ThinProduct::lazily(transposed_states(states, order, repeats), Matrix<T>::of(d_gates.by_state)),
-            d_bias};
+    const auto product = [&](const Tensor& left, const Tensor& right) {
+      if (ThinProduct::pays(left, right)) return ThinProduct::lazily(left, Matrix<T>::of(right));
+      if (has_helpers) return side_product(left, right);
+      Tensor result = Tensor::empty(left.spec().with({left.shape(0), right.shape(1)}));
+      multiply(Matrix<T>::of(left), Matrix<T>::of(right), Destination<T>{result.mutable_data<T>(), right.shape(1)});
+      return result;
+    };
+    return {product(transposed_inputs(inputs, repeats.inputs()), by_input),
+            product(transposed_states(states, order, repeats), d_gates.by_state), d_bias};
   });
 }
 

@@ -12,7 +12,8 @@ struct GateGradients {
   Tensor by_state;  // a row for each token after the opening steps, then one for each state of those
 };
 
+// With `has_helpers`, other threads may finish the products while the backward pass goes on.
 LstmWeightGradients lstm_weight_gradients(const TimeMajor& order, const LstmPass& pass,
-                                          const LstmRepeats& repeats, const GateGradients& d_gates);
+                                          const LstmRepeats& repeats, const GateGradients& d_gates, bool has_helpers);
 
 }  // namespace plait::kernels

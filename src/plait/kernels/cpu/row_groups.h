@@ -1,14 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "plait/core/threads.h"
 #include "plait/kernels/cpu/gemm.h"
+#include "plait/kernels/cpu/row_adder.h"
 
 namespace plait::kernels {
 
@@ -48,14 +50,15 @@ class RowGroups {
   // Writes the sum of each group's rows, in C order.
   template <class T>
   Matrix<T> add_up(const Matrix<T>& x, T* sums) const {
+    const RowAdder<T> add_to;
     const auto add_columns = [&](int64_t first, int64_t last) {
       for (int64_t row = 0; row < x.rows; ++row) {
-        T* __restrict sum = sums + groups_[row] * x.columns;
-        const T* __restrict values = x.row(row);
+        T* sum = sums + groups_[row] * x.columns;
+        const T* values = x.row(row);
         if (firsts_[groups_[row]] == row) {
           std::copy(values + first, values + last, sum + first);
         } else {
-          for (int64_t i = first; i < last; ++i) sum[i] += values[i];
+          add_to(sum + first, values + first, last - first);
         }
       }
     };
@@ -67,12 +70,22 @@ class RowGroups {
   template <class KeyOf>
   static std::optional<RowGroups> find(int64_t rows, int64_t trial_rows, const KeyOf& key_of) {
     RowGroups found;
-    std::unordered_map<decltype(key_of(0)), int64_t> groups(std::min(rows, trial_rows));
+    found.groups_.reserve(rows);
+    found.firsts_.reserve(rows);
+    // Open addressing, since a node for each key would cost more than all else here.
+    constexpr int64_t kFree = -1;
+    const int bits = std::bit_width(static_cast<uint64_t>(2 * rows + 1));
+    std::vector<int64_t> slots(size_t{1} << bits, kFree);
     for (int64_t row = 0; row < rows; ++row) {
       if (row == trial_rows && found.size() == row) return std::nullopt;
-      const auto [entry, is_new] = groups.try_emplace(key_of(row), found.size());
-      if (is_new) found.firsts_.push_back(row);
-      found.groups_.push_back(entry->second);
+      const auto key = key_of(row);
+      size_t slot = (std::hash<decltype(key_of(0))>()(key) * 0x9E37'79B9'7F4A'7C15) >> (64 - bits);
+      while (slots[slot] != kFree && key_of(found.firsts_[slots[slot]]) != key) slot = (slot + 1) % slots.size();
+      if (slots[slot] == kFree) {
+        slots[slot] = found.size();
+        found.firsts_.push_back(row);
+      }
+      found.groups_.push_back(slots[slot]);
     }
     if (16 * found.size() >= 15 * rows) return std::nullopt;
     return found;

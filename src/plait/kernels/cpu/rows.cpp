@@ -5,6 +5,7 @@
 #include "plait/core/strided.h"
 #include "plait/core/threads.h"
 #include "plait/kernels/backends.h"
+#include "plait/kernels/cpu/row_adder.h"
 #include "plait/kernels/narrow.h"
 
 namespace plait::kernels {
@@ -46,11 +47,9 @@ void cpu::add_rows(const Tensor& values, std::span<const int64_t> places, const 
     T* output = sums.mutable_data<T>();
     std::fill_n(output, sums.size(), T{0});
     const T* row = values.data<T>();
+    const RowAdder<T> add_to;
     for (const int64_t place : places) {
-      if (place >= 0) {
-        T* sum = output + place * width;
-        for (int64_t i = 0; i < width; ++i) sum[i] = static_cast<T>(sum[i] + row[i]);
-      }
+      if (place >= 0) add_to(output + place * width, row, width);
       row += width;
     }
   });

@@ -10,18 +10,16 @@ constexpr int64_t kMaxDepth = 256;
 
 }  // namespace
 
+bool ThinProduct::pays(const Tensor& left, const Tensor& right) {
+  return right.shape(0) <= kMaxDepth && 2 * (left.size() + right.size()) < left.shape(0) * right.shape(1);
+}
+
 template <class T>
 Tensor ThinProduct::lazily(const Tensor& left, const Matrix<T>& right) {
   const TensorSpec spec = left.spec().with({left.shape(0), right.columns});
-  const int64_t size = element_count(spec.shape);
-  if (right.rows <= kMaxDepth && left.size() + right.rows * right.columns < size) {
-    return {
-        spec, contiguous_strides(spec.shape),
-        std::make_shared<Storage>(size * size_of(spec.dtype), std::make_unique<ThinProduct>(left, right))};
-  }
-  Tensor product = Tensor::empty(spec);
-  multiply(Matrix<T>::of(left), right, Destination<T>{product.mutable_data<T>(), right.columns});
-  return product;
+  return {spec, contiguous_strides(spec.shape),
+          std::make_shared<Storage>(element_count(spec.shape) * size_of(spec.dtype),
+                                    std::make_unique<ThinProduct>(left, right))};
 }
 
 template Tensor ThinProduct::lazily(const Tensor&, const Matrix<float>&);

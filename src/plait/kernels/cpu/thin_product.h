@@ -14,8 +14,9 @@ namespace plait::kernels {
 // works it out tile by tile, so it never travels through memory.
 class ThinProduct final : public Storage::Source {
  public:
-  // The product, held in this form if the factors are smaller than it is. It keeps `left`, which must have
-  // contiguous rows and must not change.
+  // Whether the factors are much smaller than their product.
+  static bool pays(const Tensor& left, const Tensor& right);
+  // The product in this form. It keeps `left`, which must have contiguous rows and must not change.
   template <class T>
   static Tensor lazily(const Tensor& left, const Matrix<T>& right);
 

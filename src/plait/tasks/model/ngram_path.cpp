@@ -51,11 +51,12 @@ NgramPath::NgramPath(Tensor keys, Tensor weights, Tensor table, Tensor excess)
       (count > 0 && (all.front() < 0 || all.back() > UINT32_MAX))) {
     fail("expected the keys of the n-grams to be checksums in rising order");
   }
-  slots_.resize(std::bit_ceil(2 * all.size() + 1));
+  const float* weight = weights_.data<float>();
+  slots_.resize(std::bit_ceil(2 * all.size() + 1), {.weight = weight[count]});
   for (int32_t row = 0; row < count; ++row) {
     size_t slot = all[row] & (slots_.size() - 1);
     while (slots_[slot].row >= 0) slot = (slot + 1) & (slots_.size() - 1);
-    slots_[slot] = {static_cast<uint32_t>(all[row]), row};
+    slots_[slot] = {static_cast<uint32_t>(all[row]), row, weight[row]};
   }
 }
 
@@ -79,15 +80,13 @@ void NgramPath::add_to(std::vector<TensorWithRole>& state) const {
                {{kKeys, keys_}, {kWeights, weights_}, {kTable, table_, Role::table}, {kExcess, excess_}});
 }
 
-int32_t NgramPath::find(uint32_t key) const {
+const NgramPath::Slot& NgramPath::slot_of(uint32_t key) const {
   size_t slot = key & (slots_.size() - 1);
   while (slots_[slot].row >= 0 && slots_[slot].key != key) slot = (slot + 1) & (slots_.size() - 1);
-  return slots_[slot].row;
+  return slots_[slot];
 }
 
 SparseVector NgramPath::vector_of(const text::Ngrams& ngrams) const {
-  const float* weights = weights_.data<float>();
-  const float unknown = weights[keys_.size()];
   const size_t most = ngrams[text::Ngrams::kWords].size() + ngrams[text::Ngrams::kCharacters].size();
   SparseVector vector;
   vector.reserve(most);
@@ -99,10 +98,9 @@ SparseVector NgramPath::vector_of(const text::Ngrams& ngrams) const {
     for (const uint32_t key : ngrams[group]) __builtin_prefetch(&slots_[key & (slots_.size() - 1)]);
     for (const uint32_t key : ngrams[group]) {
       if (!seen.add(key)) continue;
-      const int32_t row = find(key);
-      const float weight = row < 0 ? unknown : weights[row];
-      if (row >= 0) vector.push_back({row, weight});
-      squares += weight * weight;
+      const Slot& slot = slot_of(key);
+      if (slot.row >= 0) vector.push_back({slot.row, slot.weight});
+      squares += slot.weight * slot.weight;
     }
     const float factor = 1 / std::sqrt(squares);
     for (SparseEntry& entry : std::span(vector).subspan(first)) entry.value *= factor;

@@ -29,7 +29,7 @@ class NgramPath {
   // For each intent, the logarithm of how many times its fair share of the examples it had; at least 0.
   const Tensor& excess() const { return excess_; }
   // The row of a key, or -1.
-  int32_t find(uint32_t key) const;
+  int32_t find(uint32_t key) const { return slot_of(key).row; }
 
   // The known n-grams, each once. With the unknown ones each group would have the length 1.
   SparseVector vector_of(const text::Ngrams& ngrams) const;
@@ -40,7 +40,10 @@ class NgramPath {
   struct Slot {
     uint32_t key = 0;
     int32_t row = -1;
+    float weight = 0;  // in a free slot, that of an unknown n-gram
   };
+
+  const Slot& slot_of(uint32_t key) const;
 
   Tensor keys_, weights_, table_, excess_;
   std::vector<Slot> slots_;
