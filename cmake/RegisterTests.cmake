@@ -43,7 +43,8 @@ if(PLAIT_BUILD_PYTHON)
   add_test(NAME python COMMAND ${PLAIT_TEST_PYTHON} -m pytest WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   list(APPEND plait_python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python)
   set_property(TEST python PROPERTY ENVIRONMENT ${plait_python_environment})
-  set_property(TEST python PROPERTY TIMEOUT ${time_limit})
+  # It takes as long as all the others, so it starts first.
+  set_tests_properties(python PROPERTIES TIMEOUT ${time_limit} COST 100000)
   add_test(NAME python.emulated-gpu COMMAND ${PLAIT_TEST_PYTHON} -m pytest tests/python/cuda_test.py
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_property(TEST python.emulated-gpu PROPERTY ENVIRONMENT ${plait_python_environment} ${emulator})

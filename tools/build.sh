@@ -56,7 +56,7 @@ run_tests() {
   install_environment peers tests/python/requirements.txt
   build -DPLAIT_BUILD_TESTS=ON "-DPLAIT_TEST_PYTHON=$peers_python"
   step Testing
-  ctest --test-dir build --output-on-failure --no-tests=error "$@"
+  ctest --test-dir build --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" --output-on-failure --no-tests=error "$@"
 
   # ctest counts a GoogleTest or pytest run with skips as a plain pass.
   local skipped

@@ -16,19 +16,7 @@ PLAIT_CONVERT_CLASS(Tagger, "plait._core.tagger.Tagger");
 template <>
 struct Convert<io::Value> {
   static Hints hints() { return {"", "typing.Any"}; }
-  static nb::object to(const io::Value& value) {
-    if (const auto* table = value.as<io::Value::Table>()) {
-      nb::dict members;
-      for (const auto& [key, member] : *table) members[to_python(key)] = to(member);
-      return members;
-    }
-    if (const auto* list = value.as<io::Value::List>()) return to_python(*list);
-    if (const auto* text = value.as<std::string>()) return to_python(*text);
-    if (const auto* number = value.as<double>()) return to_python(*number);
-    if (const auto* integer = value.as<int64_t>()) return to_python(*integer);
-    if (const auto* flag = value.as<bool>()) return to_python(*flag);
-    return nb::none();
-  }
+  static nb::object to(const io::Value& value);
 };
 
 template <>

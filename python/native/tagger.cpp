@@ -121,7 +121,7 @@ void define_tagger(const Scope& scope) {
         parallel_ranges(std::ssize(values), /*grain=*/64, [&](int64_t first, int64_t last) {
           for (int64_t i = first; i < last; ++i) values[i] = to_value(std::exchange(predictions[i], {}));
         });
-        return values;
+        return io::Value(std::move(values));
       });
   tagger.def("evaluate(self, corpus, reading, mistakes, confusions)", "The scores on a labelled corpus.",
              [](const Tagger& self, const Source& source, const corpus::ReadOptions& reading, bool mistakes,

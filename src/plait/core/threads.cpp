@@ -88,7 +88,8 @@ class ThreadPool {
     wake_workers();
     work(0);
     for (uint32_t left = unfinished_.load(std::memory_order_acquire); left > 0;) {
-      left = SideWork::help() ? unfinished_.load(std::memory_order_acquire) : wait_for_change(unfinished_, left);
+      left =
+          SideWork::help() ? unfinished_.load(std::memory_order_acquire) : wait_for_change(unfinished_, left);
     }
     if (failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
   }

@@ -91,9 +91,12 @@ Value mistakes_of(const Evaluation& evaluation) {
 
 Value value_of(const std::vector<Span>& spans, bool with_confidence = true) {
   Value::List list;
+  list.reserve(spans.size());
   for (const Span& span : spans) {
-    list.emplace_back(
-        Value::Table{{"label", span.label}, {"text", span.text}, {"start", span.start}, {"end", span.end}});
+    list.emplace_back(Value::Table()).set("label", span.label);
+    list.back().set("text", span.text);
+    list.back().set("start", span.start);
+    list.back().set("end", span.end);
     if (with_confidence) list.back().set("confidence", span.confidence);
     list.back().set("value", span.value);
     if (span.role) {
@@ -110,8 +113,10 @@ Value value_of(const std::vector<Span>& spans, bool with_confidence = true) {
 
 Value value_of(const std::vector<RankedLabel>& ranking) {
   Value::List list;
+  list.reserve(ranking.size());
   for (const auto& [label, confidence] : ranking) {
-    list.emplace_back(Value::Table{{"label", label}, {"confidence", confidence}});
+    list.emplace_back(Value::Table()).set("label", label);
+    list.back().set("confidence", confidence);
   }
   return list;
 }

@@ -36,7 +36,8 @@ TrainResult finished_in_place(const TrainOptions& options, const Checkpoint& che
 TrainResult take_run(const TrainOptions& options, Setup& setup, std::optional<Checkpoint> checkpoint,
                      const Lineage& lineage, Notes& notes) {
   if (!checkpoint && has_centroids(*setup.model))
-    setup.with_sample([&](const Dataset& data) { start_at_centroids(*setup.model, data, setup.origin.get()); });
+    setup.with_sample(
+        [&](const Dataset& data) { start_at_centroids(*setup.model, data, setup.origin.get()); });
   setup.model->network.move_to(options.device);
   // A stop in the middle of a step would lose the work since the last checkpoint.
   std::optional<Uninterrupted> between_steps;

@@ -6,8 +6,8 @@
 #include "plait/core/format.h"
 #include "plait/corpus/formats/formats.h"
 #include "plait/corpus/parts/values.h"
-#include "plait/io/text.h"
 #include "plait/io/json_items.h"
+#include "plait/io/text.h"
 
 namespace plait::corpus {
 namespace {

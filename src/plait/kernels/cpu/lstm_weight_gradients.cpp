@@ -48,7 +48,8 @@ Tensor transposed_states(const Matrix<T>& states, const TimeMajor& order, const 
 }  // namespace
 
 LstmWeightGradients lstm_weight_gradients(const TimeMajor& order, const LstmPass& pass,
-                                          const LstmRepeats& repeats, const GateGradients& d_gates, bool has_helpers) {
+                                          const LstmRepeats& repeats, const GateGradients& d_gates,
+                                          bool has_helpers) {
   const Tensor& by_input = d_gates.by_input;
   const Tensor d_bias = Tensor::empty(pass.bias.spec());
   reduce(Reducer::sum, by_input.compact(Shape{1} + by_input.shape()), d_bias);
@@ -60,7 +61,8 @@ LstmWeightGradients lstm_weight_gradients(const TimeMajor& order, const LstmPass
       if (ThinProduct::pays(left, right)) return ThinProduct::lazily(left, Matrix<T>::of(right));
       if (has_helpers) return side_product(left, right);
       Tensor result = Tensor::empty(left.spec().with({left.shape(0), right.shape(1)}));
-      multiply(Matrix<T>::of(left), Matrix<T>::of(right), Destination<T>{result.mutable_data<T>(), right.shape(1)});
+      multiply(Matrix<T>::of(left), Matrix<T>::of(right),
+               Destination<T>{result.mutable_data<T>(), right.shape(1)});
       return result;
     };
     return {product(transposed_inputs(inputs, repeats.inputs()), by_input),

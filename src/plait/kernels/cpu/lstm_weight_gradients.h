@@ -14,6 +14,7 @@ struct GateGradients {
 
 // With `has_helpers`, other threads may finish the products while the backward pass goes on.
 LstmWeightGradients lstm_weight_gradients(const TimeMajor& order, const LstmPass& pass,
-                                          const LstmRepeats& repeats, const GateGradients& d_gates, bool has_helpers);
+                                          const LstmRepeats& repeats, const GateGradients& d_gates,
+                                          bool has_helpers);
 
 }  // namespace plait::kernels

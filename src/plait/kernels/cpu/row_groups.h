@@ -80,7 +80,8 @@ class RowGroups {
       if (row == trial_rows && found.size() == row) return std::nullopt;
       const auto key = key_of(row);
       size_t slot = (std::hash<decltype(key_of(0))>()(key) * 0x9E37'79B9'7F4A'7C15) >> (64 - bits);
-      while (slots[slot] != kFree && key_of(found.firsts_[slots[slot]]) != key) slot = (slot + 1) % slots.size();
+      while (slots[slot] != kFree && key_of(found.firsts_[slots[slot]]) != key)
+        slot = (slot + 1) % slots.size();
       if (slots[slot] == kFree) {
         slots[slot] = found.size();
         found.firsts_.push_back(row);

@@ -114,7 +114,8 @@ std::optional<std::string> rasa_payload_reply(std::string_view text, int64_t mos
     return std::nullopt;
   const Ranked named{intent, std::min(*confidence, 1.0)};
   return reply_of(payload, {&named, 1}, {}, [&](JsonWriter& json) {
-    write_entities_in(json, values, io::count_code_points(payload.substr(0, brace)), io::count_code_points(payload));
+    write_entities_in(json, values, io::count_code_points(payload.substr(0, brace)),
+                      io::count_code_points(payload));
   });
 }
 

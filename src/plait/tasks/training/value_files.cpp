@@ -99,7 +99,8 @@ bool is_title(std::span<const std::string_view> cells, std::span<const std::stri
   if (cells.size() != 1) return false;
   const std::string title = io::ascii_lower(io::trimmed(cells[0]));
   return names_the_texts(title) || title == "value" ||
-         std::ranges::any_of(labels, [&](const std::string& label) { return io::ascii_lower(label) == title; });
+         std::ranges::any_of(labels,
+                             [&](const std::string& label) { return io::ascii_lower(label) == title; });
 }
 
 // Otherwise "Washington, D.C." among plain names would pass for a text and its canonical form.
