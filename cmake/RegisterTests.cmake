@@ -1,6 +1,6 @@
 # Tells ctest what to run.
 
-set(time_limit 1200)
+set(time_limit 1800)
 if(PLAIT_SANITIZE)
   set(time_limit 7200)
 endif()

@@ -11,7 +11,7 @@ import plait._types
 class Tagger:
     """A trained model."""
 
-    def predict(self, text: Sequence[str], options: dict[str, object]) -> list[Any]:
+    def predict(self, text: Sequence[str], options: dict[str, object]) -> Any:
         """A prediction for each sentence."""
 
     def evaluate(self, corpus: plait._types.PathLike | list[str], reading: dict[str, object], mistakes: bool, confusions: bool) -> Any:
