@@ -26,7 +26,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kFormatName = "plait-model";
 constexpr size_t kChecksumDigits = 16;
-constexpr int kFewestAttempts = 3;  // a folder may be swapped back, too
 constexpr int kMostAttempts = 100;
 constexpr int64_t kLeastMappedBytes = 1 << 20;
 
@@ -120,7 +119,14 @@ Written write_part(const ModelPart& part, File& file) {
   return {spelled(crc), size};
 }
 
-ModelPart read_part(const fs::path& folder, std::string_view name, Settings entry, LargeParts large) {
+struct ListedPart {
+  std::string name;
+  fs::path path;
+  int64_t size = 0;
+  std::string checksum;
+};
+
+ListedPart listed_part(const fs::path& folder, std::string_view name, Settings entry) {
   const int64_t size = entry.integer("bytes", {});
   const std::string checksum = entry.text("crc64");
   const std::string listed_name = entry.text("file");
@@ -128,11 +134,18 @@ ModelPart read_part(const fs::path& folder, std::string_view name, Settings entr
     entry.reject({}, formatted("the model is damaged: {} is not the file of {} with the checksum {}",
                                in_quotes(listed_name), in_quotes(name), in_quotes(checksum)));
   }
-  const fs::path path = folder / listed_name;
-  if (std::error_code error; !fs::is_regular_file(path, error)) {
-    fail<FileError>("{}: the model is damaged: this file is missing", path.string());
+  return {std::string(name), folder / listed_name, size, checksum};
+}
+
+File open_part(const ListedPart& part) {
+  if (std::error_code error; !fs::is_regular_file(part.path, error)) {
+    fail<FileError>("{}: the model is damaged: this file is missing", part.path.string());
   }
-  File file = File::open(path);
+  return File::open(part.path);
+}
+
+ModelPart read_part(const ListedPart& part, File& file, LargeParts large) {
+  const int64_t size = part.size;
   if (file.size() != size) {
     fail<FileError>("{}: the model is damaged: expected {} bytes, found {}", file.name(), size, file.size());
   }
@@ -140,15 +153,16 @@ ModelPart read_part(const fs::path& folder, std::string_view name, Settings entr
       large == LargeParts::mapped && size >= kLeastMappedBytes ? file.map(size) : std::nullopt;
   SharedBytes bytes = mapped ? *mapped : file.read_exactly(size);
   const uint64_t whole = mapped ? crc64_of_file(file, size) : crc64(bytes);
-  if (spelled(whole) != checksum) {
+  if (spelled(whole) != part.checksum) {
     fail<FileError>("{}: the model is damaged: the file has changed since it was saved", file.name());
   }
-  return {std::string(name), std::move(bytes), file.name()};
+  return {part.name, std::move(bytes), file.name()};
 }
 
-std::vector<ModelPart> read_parts(const fs::path& folder, std::string_view manifest_text,
-                                  std::span<const std::string_view> names, size_t required,
-                                  LargeParts large) {
+// None in place of a part that is absent and not required.
+std::vector<std::optional<ListedPart>> listed_parts(const fs::path& folder, std::string_view manifest_text,
+                                                    std::span<const std::string_view> names,
+                                                    size_t required) {
   Value document = parse_json(manifest_text, (folder / kManifestName).string());
   Settings manifest(document, (folder / kManifestName).string(), "the manifest");
   if (const int64_t version = manifest.integer("version", {1}); version > kModelFormatVersion) {
@@ -158,10 +172,10 @@ std::vector<ModelPart> read_parts(const fs::path& folder, std::string_view manif
   manifest.choice("format", {std::string(kFormatName)});
 
   Settings entries = manifest.table("parts");
-  std::vector<ModelPart> parts;
+  std::vector<std::optional<ListedPart>> parts;
   for (const std::string_view name : names) {
     const bool absent = parts.size() >= required && !entries.has(name);
-    parts.push_back(absent ? ModelPart() : read_part(folder, name, entries.table(name), large));
+    parts.push_back(absent ? std::nullopt : std::optional(listed_part(folder, name, entries.table(name))));
   }
   return parts;
 }
@@ -226,14 +240,22 @@ std::vector<ModelPart> load_parts(const fs::path& folder, std::span<const std::s
   if (!holds_model(folder)) {
     fail<FileError>("{} is not a model folder: it holds no {}", folder.string(), kManifestName);
   }
-  // It does not reach across hosts, so a failure counts only if the manifest has stayed the same.
+  // It does not reach across hosts, so all files are opened before any is read. That is quick, and is tried
+  // again even under the same manifest, since the folder may have been swapped and swapped back.
   std::string manifest = read_manifest(folder);
+  std::vector<std::optional<ListedPart>> listed = listed_parts(folder, manifest, names, required);
   for (int attempt = 1;; ++attempt) {
+    std::vector<std::optional<File>> files;
     try {
-      return read_parts(folder, manifest, names, required, large);
+      for (const auto& part : listed) files.push_back(part ? std::optional(open_part(*part)) : std::nullopt);
+      std::vector<ModelPart> parts;
+      for (size_t i = 0; i < listed.size(); ++i)
+        parts.push_back(listed[i] ? read_part(*listed[i], *files[i], large) : ModelPart());
+      return parts;
     } catch (const FileError&) {
       const std::string failed = std::exchange(manifest, read_manifest(folder));
-      if ((manifest == failed && attempt >= kFewestAttempts) || attempt == kMostAttempts) throw;
+      if ((manifest == failed && files.size() == listed.size()) || attempt == kMostAttempts) throw;
+      if (manifest != failed) listed = listed_parts(folder, manifest, names, required);
     }
   }
 }
