@@ -24,8 +24,7 @@ struct PlainWindow final : data::Window {
 void measure(const Recipe& recipe, const std::filesystem::path& file) {
   const auto start = Clock::now();
   const Vocabularies known{.fields = read_word_lists(recipe, file), .has_ctf_ids = true};
-  Progress silence;
-  Notes notes{silence};
+  Notes notes;
   const TrainingCorpus corpus(recipe, known, {file}, /*window=*/std::nullopt, /*dev_key=*/{}, notes);
   const auto& stream = std::get<CorpusStream>(corpus.content);
   const auto surveyed = Clock::now();
