@@ -3,8 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <fstream>
 #include <thread>
 
+#include "plait/io/file.h"
+#include "plait/io/json.h"
 #include "plait/io/safetensors.h"
 #include "plait/ops/creation.h"
 #include "plait/ops/elementwise.h"
@@ -152,6 +155,21 @@ TEST(Tagger, ModelsOfFormatVersion5StillLoadAndPredict) {
   EXPECT_THAT(spans_of(encoded), ElementsAre("city:Ur Az"));
   EXPECT_NEAR(encoded.spans.at(0).confidence, 0.9997, 1e-3);
   EXPECT_EQ(encoded.intent.value().label, "fare");
+}
+
+TEST(Tagger, AModelWhoseManifestLacksAPartIsRefused) {
+  for (const std::string name : {"model-v5-own", "model-v5-encoder", "model-v6", "model-v6-student"}) {
+    const testing::Scratch scratch;
+    std::filesystem::copy(testing::source_path("tests/tasks") / name, scratch / name);
+    const std::filesystem::path manifest = scratch / name / io::kManifestName;
+    const io::Value whole = io::parse_json(io::File::open(manifest).read_exactly(file_size(manifest)), name);
+    for (const auto& [part, entry] : *whole.find("parts")->as<io::Value::Table>()) {
+      io::Value lacking = whole;
+      lacking.find("parts")->erase(part);
+      std::ofstream(manifest) << io::to_json(lacking);
+      EXPECT_THROW(load(scratch / name), FileError) << name << " without " << part;
+    }
+  }
 }
 
 // Roles rest on hashes, so this also fails if a feature of a span changes its key.

@@ -96,6 +96,12 @@ void parse_features(const io::ModelPart& part, const io::ModelPart& subwords, co
   vocabularies.subwords = text::Subwords::in_place(subwords.bytes, subwords.file);
 }
 
+bool reads_more_than_words(const Recipe& recipe) {
+  return std::ranges::any_of(recipe.layers, [](const LayerRecipe& layer) {
+    return std::ranges::count(layer.reads, Feature::word) != std::ssize(layer.reads);
+  });
+}
+
 void take_vectors(NamedTensors& state, Vocabularies& vocabularies) {
   const int64_t words = vocabularies.vector_words.size();
   if (words == 0) return;
@@ -241,7 +247,11 @@ std::shared_ptr<Model> load_model(const std::filesystem::path& folder, io::Large
   config.table("recipe");
   Recipe recipe = parse_recipe(*document.find("recipe"), parts[0].file);
   Vocabularies vocabularies{parse_fields(parts[1], recipe), config.flag("has_ctf_ids", false)};
-  if (!parts[3].name.empty()) parse_features(parts[3], parts[5], recipe, vocabularies);
+  if (!parts[3].name.empty()) {
+    parse_features(parts[3], parts[5], recipe, vocabularies);
+  } else if (reads_more_than_words(recipe)) {
+    fail<FileError>("{}: the model is damaged: it has no {}", folder.string(), kFeaturesPart);
+  }
 
   std::shared_ptr<deploy::StoredGraph> recorded;
   if (const io::ModelPart& graph = parts[4]; !graph.name.empty())
