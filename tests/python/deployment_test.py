@@ -270,14 +270,14 @@ def test_a_place_that_cannot_be_written(name, message, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def peak_kilobytes(lines):
+def peak_kilobytes(lines, threads):
     """Of the command, while it tags so many lines of ten tokens, each with a word that it has never seen."""
     source = subprocess.Popen(
         ["seq", "-f", "what is the fare from boston to gate%.0f today please", str(lines)],
         stdout=subprocess.PIPE,
     )
     model = ROOT / "tests" / "tasks" / "model-v3"
-    command = ["time", "-f", "%M", COMMAND, "predict", model, "--threads", "2"]
+    command = ["time", "-f", "%M", COMMAND, "predict", model, "--threads", str(threads)]
     with source:
         return int(
             subprocess.run(
@@ -287,6 +287,8 @@ def peak_kilobytes(lines):
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer holds freed memory back")
-def test_a_long_pipe_takes_no_more_memory_than_a_short_one():
-    # The margin is ten bytes a line. How the threads overlap moves the peak by a megabyte or two.
-    assert peak_kilobytes(340_000) < peak_kilobytes(40_000) + 3000
+@pytest.mark.parametrize(("threads", "margin"), [(1, 3000), (2, 8000)])
+def test_a_long_pipe_takes_no_more_memory_than_a_short_one(threads, margin):
+    # One thread may keep ten bytes a line. The peak of two moves by two huge pages with how they overlap, and
+    # their margin is still less than the smallest allocation for each line.
+    assert peak_kilobytes(340_000, threads) < peak_kilobytes(40_000, threads) + margin
