@@ -1,4 +1,4 @@
-"""Measures plait beside its peers. The exit status is 1 if a target is missed."""
+"""Measures plait beside its peers. The exit status is 1 if a target is missed or a section fails."""
 
 import argparse
 import sys
@@ -30,7 +30,7 @@ from bench import (
     train,
 )
 from bench.programs import BenchError
-from bench.report import Row, table
+from bench.report import Row, print_section
 
 # A section takes the number of rounds and yields its rows.
 SECTIONS: dict[str, Callable[[int], Iterator[Row]]] = {
@@ -89,12 +89,9 @@ def main() -> int:
     sections = dict(SECTIONS)
     if arguments.corpus:
         sections["encoder-accuracy"] = partial(encoder_accuracy.measure, corpora=arguments.corpus)
-    missed = 0
-    for name in arguments.sections or SECTIONS:
-        rows = list(sections[name](arguments.rounds))
-        print(f"\n{table(name, rows)}", flush=True)
-        missed += sum(row.missed for row in rows)
-    print(f"\nTargets missed: {missed}")
+    names = arguments.sections or SECTIONS
+    missed = sum(print_section(name, sections[name](arguments.rounds)) for name in names)
+    print(f"\nTargets missed and sections failed: {missed}")
     return 1 if missed else 0
 
 

@@ -2,8 +2,11 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+from bench.programs import BenchError
 
 
 @dataclass(frozen=True)
@@ -51,3 +54,16 @@ def table(title: str, rows: Sequence[Row]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, tuple("-" * width for width in widths))
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def print_section(title: str, section: Iterator[Row]) -> int:
+    """Return how many targets it missed. A failure counts as one, and keeps the rows before it."""
+    start, rows, failure = time.perf_counter(), list[Row](), None
+    try:
+        rows.extend(section)
+    except BenchError as error:
+        failure = error
+    print(f"\n{table(title, rows)}")
+    ending = f"FAILED: {failure}" if failure else f"Took {time.perf_counter() - start:.0f} s"
+    print(f"\n{ending}", flush=True)
+    return sum(row.missed for row in rows) + (failure is not None)

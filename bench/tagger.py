@@ -7,7 +7,7 @@ from statistics import fmean, median
 from typing import Any
 
 from bench.machine import THREADS
-from bench.programs import Outcome, data_file, progress, run_peer, run_plait
+from bench.programs import ROOT, Outcome, data_file, progress, run_peer, run_plait
 from bench.recipes import SEEDS, mean_row
 from bench.report import Row, Target, speedup
 
@@ -92,11 +92,22 @@ def crfsuite_row(name: str, threads: int) -> Row:
     return Row(f"{name}: {what}", score, "{:.4f}", Target(low=theirs[what]), "the target is CRFsuite's")
 
 
+def transformer_rows(threads: int) -> Iterator[Row]:
+    progress("atis, the transformer recipe")
+    with tempfile.TemporaryDirectory() as folder:
+        model, recipe = Path(folder, "model"), ROOT / "recipes" / "transformer.toml"
+        train_slu("atis", model, "--config", recipe, "--seed", SEEDS[0], "--threads", threads)
+        scores = run_plait("eval", model, slu_folder("atis") / "test", "--threads", threads).output
+    yield Row("atis, the transformer recipe: slot F1", scores["f1"], "{:.4f}")
+    yield Row("atis, the transformer recipe: intent accuracy", scores["intent_accuracy"], "{:.4f}")
+
+
 def measure_accuracy(_rounds: int, threads: int = THREADS) -> Iterator[Row]:
     for name in SLU:
         yield from slu_rows(name, threads)
     for name in OTHERS:
         yield crfsuite_row(name, threads)
+    yield from transformer_rows(threads)
 
 
 def timed_epochs(training: Outcome) -> dict[str, Any]:

@@ -1,3 +1,5 @@
+import contextlib
+import io
 import math
 import os
 import sys
@@ -9,7 +11,7 @@ from unittest import mock
 from bench.distillation import pool_of
 from bench.encoder_accuracy import Corpus
 from bench.programs import BenchError, run
-from bench.report import Row, Target, speedup, table
+from bench.report import Row, Target, print_section, speedup, table
 
 
 class ReportTest(unittest.TestCase):
@@ -23,6 +25,16 @@ class ReportTest(unittest.TestCase):
     def test_speedup_is_the_median_of_the_rounds_ratios(self):
         row = speedup("work", ours=[10, 40, 90], theirs=[5, 40, 10], least=3, detail="")
         self.assertEqual((row.value, row.missed), (2, True))
+
+    def test_a_section_that_fails_keeps_its_rows_and_counts_as_a_miss(self):
+        def section():
+            yield Row("size", 1, "{}", Target(1, 2))
+            yield Row("speed", 3, "{}", Target(1, 2))
+            raise BenchError("no peer")
+
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            self.assertEqual(print_section("section", section()), 2)
+        self.assertRegex(printed.getvalue(), "(?s)size.*speed.*FAILED: no peer")
 
 
 class PoolTest(unittest.TestCase):
