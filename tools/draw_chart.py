@@ -6,7 +6,7 @@ from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 ROW = re.compile(r"^\| (.+?) \| (.+?) \| \*\*([\d.]+)\N{MULTIPLICATION SIGN}\*\* \|", re.MULTILINE)
-WIDTH, LEFT, LINE, PER_TIMES = 800, 290, 28, 56
+WIDTH, LEFT, LINE, PER_TIMES = 800, 290, 28, 46
 
 
 def chart() -> str:
