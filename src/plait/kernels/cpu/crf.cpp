@@ -202,8 +202,10 @@ void add_moves_in_logs(const CrfInput& input, const CrfLattice& lattice, const T
     const FlushDenormals flush;
     groups[group] = Buffer<double>(logs.stride * logs.stride);
     std::fill_n(groups[group].data(), logs.stride * logs.stride, 0);
-    for (size_t i = group; i < sequences.size(); i += groups.size())
-      LogLattice(input, logs, sequences[i]).add_moves(weights[sequences[i]], groups[group].data());
+    for (size_t i = group; i < sequences.size(); i += groups.size()) {
+      const LogLattice likely(input, logs, sequences[i], lattice.marginals);
+      likely.add_moves(weights[sequences[i]], groups[group].data());
+    }
   });
   for (const Buffer<double>& counts : groups) {
     for (int64_t from = 0; from < logs.edge; ++from) {

@@ -60,7 +60,8 @@ LogMoves::LogMoves(const CrfInput& input)
   copy_to_rows(Matrix<double>{back.data(), stride, stride, stride}.transposed(), onwards.data(), stride);
 }
 
-LogLattice::LogLattice(const CrfInput& input, const LogMoves& moves, int64_t sequence)
+LogLattice::LogLattice(const CrfInput& input, const LogMoves& moves, int64_t sequence,
+                       const Tensor& marginals)
     : moves_(moves),
       length_(input.layout.length(sequence)),
       scores_(filled(at(length_ + 1), kForbidden)),
@@ -72,9 +73,14 @@ LogLattice::LogLattice(const CrfInput& input, const LogMoves& moves, int64_t seq
       ratios_(filled(at(length_ + 1), 0)),
       is_faint_(at(length_ + 1)) {
   visit_floating(input.scores.dtype(), [&]<class T>() {
-    const T* row = input.scores.data<T>() + input.layout.start(sequence) * moves.edge;
-    for (int64_t position = 0; position < length_; ++position, row += moves.edge)
-      std::copy_n(row, moves.edge, &scores_[at(position)]);
+    for (int64_t position = 0; position < length_; ++position) {
+      const int64_t first = (input.layout.start(sequence) + position) * moves.edge;
+      double* row = &scores_[at(position)];
+      std::copy_n(input.scores.data<T>() + first, moves.edge, row);
+      if (!marginals) continue;
+      std::transform(row, row + moves.edge, marginals.data<T>() + first, row,
+                     [](double score, T marginal) { return marginal == 0 ? kForbidden : score; });
+    }
   });
   scores_[at(length_) + moves.edge] = forward_[moves.edge] = 0;
   weights_[moves.edge] = 1;

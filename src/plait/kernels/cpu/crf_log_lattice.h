@@ -31,8 +31,9 @@ struct LogMoves {
 // One sequence, which is not empty. Positions count from its start, and its length stands for its end.
 class LogLattice {
  public:
-  // `moves` must outlive this.
-  LogLattice(const CrfInput& input, const LogMoves& moves, int64_t sequence);
+  // `moves` must outlive this. Given the `marginals` of an earlier pass, it leaves out the nodes that had no
+  // probability there, which are nearly all.
+  LogLattice(const CrfInput& input, const LogMoves& moves, int64_t sequence, const Tensor& marginals = {});
 
   double marginal(int64_t position, int64_t tag) const { return marginals_[at(position) + tag]; }
   // The probability of `from` at the position before and `to` at this one.
