@@ -190,13 +190,16 @@ TEST(FurtherTraining, ScoresOnlyWhatIsNewAndLearnsANewLabel) {
   const Sentences old = requests(600);
   train({.train = old, .out = scratch / "old", .epochs = 2, .folds = 0});
   const Sentences both = joined(old, requests(36, 2, {"wake"}));
-  for (const int64_t folds : {0, 2}) {
-    const TrainResult result = train({.train = both, .epochs = 5, .folds = folds, .init = scratch / "old"});
+  const Sentences many = joined(old, requests(200, 2, {"wake"}));
+  for (const auto& [corpus, folds] : {std::pair(many, 0), {both, 2}}) {
+    const TrainResult result = train({.train = corpus, .epochs = 5, .folds = folds, .init = scratch / "old"});
     for (const auto& [label, matches] : result.dev.value().heads[1].scores.labels)
       EXPECT_EQ(matches.gold > 0, label == "wake");
     EXPECT_EQ(result.tagger.evaluate({requests(20, 3, {"wake"})}).sentence_accuracy, 1);
   }
   EXPECT_FALSE(train({.train = old, .epochs = 1, .init = scratch / "old"}).dev);
+  // A few new sentences are all needed for learning.
+  EXPECT_FALSE(train({.train = both, .epochs = 1, .folds = 0, .init = scratch / "old"}).dev);
   // The old sentences alone would choose the first epoch.
   EXPECT_EQ(train({.train = both, .dev = requests(200, 4), .epochs = 4, .init = scratch / "old"}).kept_epoch,
             4);

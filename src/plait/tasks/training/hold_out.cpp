@@ -22,6 +22,8 @@ constexpr int64_t kMostHeldOut = 1000;
 constexpr size_t kMostCandidates = 10 * kMostHeldOut;
 constexpr int64_t kMostSpared = 6;  // one sequence in so many
 constexpr int64_t kFewestLeftOfALabel = 3;
+// Fewer give no useful score, and the new labels of further training miss them badly.
+constexpr int64_t kFewestFreshHeldOut = 30;
 
 uint64_t checksum_of(const data::Stream& stream, int64_t sequence) {
   const data::Stream own = stream.select({&sequence, 1});
@@ -79,7 +81,9 @@ int64_t wanted_for_dev(const TrainingRecipe& training, int64_t sequences, int64_
   const auto share = static_cast<int64_t>(std::ceil(training.hold_out * static_cast<double>(sequences)));
   const int64_t wanted =
       std::min(std::max(share, std::min(training.min_held_out, sequences / kMostSpared)), kMostHeldOut);
-  return fresh == sequences ? wanted : std::min(wanted, fresh / kMostSpared);
+  if (fresh == sequences) return wanted;
+  const int64_t spared = fresh / kMostSpared;
+  return spared < kFewestFreshHeldOut ? 0 : std::min(wanted, spared);
 }
 
 // The sequences that are copies of each other, by the first of them.

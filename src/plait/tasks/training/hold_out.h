@@ -21,7 +21,7 @@ struct Split {
 // it.
 using IsFresh = std::function<bool(const data::Corpus&, int64_t sequence)>;
 
-// Draws fresh sequences for dev, as many as the recipe asks for, or none of a very small corpus. It leaves
+// Draws fresh sequences for dev, as many as the recipe asks for, or none if very few are fresh. It leaves
 // the last few of each label to training. The copies of a sequence stay together, and are drawn last.
 Split hold_out(const data::Corpus& corpus, const TrainingRecipe& training, const IsFresh& is_fresh,
                const Tensor& key);

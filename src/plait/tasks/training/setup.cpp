@@ -169,9 +169,8 @@ std::optional<data::Corpus> stand_in_for_dev(const Recipe& recipe, TrainingCorpu
         formatted("no --dev: scores and confidence will come from cross-validation on {} of the sentences{}",
                   counted(std::ssize(setup.folds), "fold"), which));
   } else {
-    notes.note(formatted(
-        "no --dev, and too few sentences to hold out any{}: the last model is kept, and not calibrated",
-        which));
+    notes.note(formatted("no --dev, and too few sentences to hold out any{}: the last model is kept, {}",
+                         which, setup.origin ? "with the saved model's calibration" : "and not calibrated"));
   }
   return dev;
 }
