@@ -10,6 +10,7 @@ NAMES = {"default": "plait, default", "student": "plait, student", "encoder": "p
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 700, 320, 70, 660, 20, 260
 TICKS = (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50)  # milliseconds
 STEP = 5  # points of F1
+MARGIN = 1.5  # the factor in time that keeps a label off the edge
 
 
 def chart(table: str) -> str:
@@ -18,7 +19,8 @@ def chart(table: str) -> str:
     )
     if not rows:
         sys.exit("expected the table of `./run bench distillation-speed` on standard input")
-    first, last = max(t for t in TICKS if t < rows[0][0]), min(t for t in TICKS if t > rows[-1][0])
+    first = max(t for t in TICKS if t < rows[0][0] / MARGIN)
+    last = min(t for t in TICKS if t > rows[-1][0] * MARGIN)
     low = STEP * math.floor(min(f1 for _, f1, _ in rows) / STEP)
     high = STEP * math.floor(max(f1 for _, f1, _ in rows) / STEP) + STEP
 
