@@ -249,6 +249,23 @@ std::vector<std::tuple<std::string, std::string, bool>> written(const Samples& s
   };
 }
 
+TEST(CorpusReaders, KeepTheLineEndsOfTheFilesStartInALaterChunk) {
+  // Excel for the Mac ends rows with CR, and the lines in a cell with LF.
+  const Scratch scratch;
+  const auto path = scratch.write(
+      "in.csv",
+      "text,intent\rhi,greet\rhello,greet\rhey,greet\rso long,bye\r\"see\nyou\nsoon\",bye\rciao,bye");
+  Strings sentences;
+  io::Bookmark bookmark;
+  for (Record record; !bookmark.at_end;) {
+    const auto reader = open(path, {}, {}, bookmark);
+    if (reader->next(record)) sentences.push_back(spelled(record.sentence));
+    bookmark = reader->bookmark();
+  }
+  EXPECT_THAT(sentences, ::testing::ElementsAre("hi =greet", "hello =greet", "hey =greet", "so long =bye",
+                                                "see\nyou\nsoon =bye", "ciao =bye"));
+}
+
 RC_GTEST_PROP(CorpusReaders, GiveBackWhatWasWrittenWholeInChunksAndGzipped, ()) {
   const Samples samples = generate();
   const auto files = written(samples);

@@ -68,6 +68,22 @@ RC_GTEST_PROP(LineReader, GivesBackWhatWasWrittenAcrossItsBuffer, ()) {
   RC_ASSERT(lines_of(bytes) == lines);
 }
 
+RC_GTEST_PROP(LineReader, GoesOnFromAnyPlaceAsItWouldHave, ()) {
+  const Scratch scratch;
+  const auto path =
+      scratch.write("in.txt", *rc::gen::container<std::string>(rc::gen::element('a', '\r', '\n')));
+  LineReader whole(path);
+  Place place;
+  std::string_view expected, line;
+  for (std::string expected_problem, problem; whole.next(expected, expected_problem);) {
+    LineReader resumed(path, place);
+    RC_ASSERT(resumed.next(line, problem));
+    RC_ASSERT(line == expected && problem == expected_problem);
+    place = resumed.place();
+  }
+  RC_ASSERT(place.bytes == whole.place().bytes);
+}
+
 TEST(Text, KeepsControlCharactersFromTheTerminal) {
   EXPECT_EQ(printable("a\x1b[2J\xff\u009bé"), "a\\x1b[2J\\xff\\u009bé");
   EXPECT_EQ(in_quotes(repeated("é", 70)), "'" + repeated("é", 60) + "...'");

@@ -49,12 +49,13 @@ std::string length_problem() {
 
 }  // namespace
 
-LineReader::LineReader(Input input, int64_t lines) : input_(std::move(input)), line_number_(lines) {}
+LineReader::LineReader(Input input, const Place& start)
+    : input_(std::move(input)), line_number_(start.lines), ends_at_cr_(start.ends_at_cr) {}
 
 LineReader::LineReader(File file) : LineReader(Input(std::move(file))) {}
 
 LineReader::LineReader(const std::filesystem::path& path, const Place& start)
-    : LineReader(Input(path, start.bytes), start.lines) {}
+    : LineReader(Input(path, start.bytes), start) {}
 
 bool LineReader::next(std::string_view& line) {
   std::string problem;

@@ -16,14 +16,16 @@ namespace plait::io {
 struct Place {
   int64_t bytes = 0;
   int64_t lines = 0;
+  // The start of the file decides this. A later part may have more LFs in its cells than it has rows.
+  std::optional<bool> ends_at_cr;
 };
 
 // Streams the lines of a UTF-8 file, which may be gzipped, without byte-order marks and line ends. Every text
 // reader stands on it.
 class LineReader {
  public:
-  // `lines` is the number of those before the input's position.
-  explicit LineReader(Input input, int64_t lines = 0);
+  // The input already stands at `start`.
+  explicit LineReader(Input input, const Place& start = {});
   explicit LineReader(File file);
   explicit LineReader(const std::filesystem::path& path, const Place& start = {});
 
@@ -47,7 +49,7 @@ class LineReader {
   // False if the file ended within that line.
   bool had_line_end() const { return had_line_end_; }
   // Of the next line.
-  Place place() const { return {input_.position(), line_number_}; }
+  Place place() const { return {input_.position(), line_number_, ends_at_cr_}; }
   // Throws a FileError that names the file and the last line.
   [[noreturn]] void reject(std::string_view problem) const;
 

@@ -23,7 +23,7 @@ struct Source {
   RecipeColumns columns;
   io::Bookmark start;
 
-  io::LineReader take_lines() { return io::LineReader(std::move(input.value()), start.place.lines); }
+  io::LineReader take_lines() { return io::LineReader(std::move(input.value()), start.place); }
 };
 
 // What all formats share: the place in errors, the remarks, the glossary, and the last touches to a record.
